@@ -1,0 +1,21 @@
+"""Intently turns noisy perception into a checked, explained account of behavior."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `intently --help` pays for no numerical library.
+_HOMES = {
+    "InputError": "errors",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'intently' has no attribute {name!r}")
+    return getattr(import_module(f"intently.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The public functions. They compose capabilities, which exchange result tables."""

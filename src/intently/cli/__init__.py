@@ -1,0 +1,32 @@
+"""The `intently` command: thin calls to the public API, which each command imports on use."""
+
+import sys
+
+import typer
+
+from intently.errors import InputError
+
+app = typer.Typer(
+    help="Turn noisy perception into a checked, explained account of behavior.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+COMMANDS: list = [
+]
+for command in COMMANDS:
+    app.command()(command)
+
+
+@app.callback()
+def _options() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""What road users intend, and which rules they break."""

@@ -1,0 +1,33 @@
+"""What the analysis of one recording yields."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from intently.roads.junction import Junction
+from intently.scene import Scene
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """One line of an explanation. Deeper lines support the nearest shallower line above."""
+
+    depth: int
+    text: str
+    place: str = ""  # "file:line" of the rule; empty for a reading.
+    rule: str = ""  # The rule as written.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Findings:
+    scene: Scene  # With the lights and bindings that the analysis used.
+    junctions: tuple[Junction, ...]
+    live: bool
+    frames: pl.DataFrame  # A row per row of `scene.tracks`, in the same order.
+    passages: pl.DataFrame
+    violations: pl.DataFrame
+    explanations: tuple[tuple[Reason, ...], ...]  # Indexed by the tables' `explanation` columns.
+    warnings: pl.DataFrame = field(default_factory=pl.DataFrame)
+    sensors: pl.DataFrame = field(default_factory=pl.DataFrame)
+    bindings: pl.DataFrame = field(default_factory=pl.DataFrame)
+    corrections: tuple[str, ...] = ()  # What was corrected or inferred, in plain words.

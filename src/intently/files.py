@@ -1,0 +1,34 @@
+"""Writing outputs so that a failure leaves the earlier ones intact."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from intently.errors import InputError
+
+
+@contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once all have been written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".intently-") as scratch:
+            yield Path(scratch)
+            moves = {file: folder / file.name for file in Path(scratch).iterdir()}
+            for target in moves.values():
+                if target.is_dir():
+                    raise InputError(f"{target} is a folder. Move it, or choose another output.")
+            for file, target in moves.items():
+                file.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}. Choose another output."
+        ) from error
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once it has been written."""
+    with staged_folder(path.parent) as scratch:
+        yield scratch / path.name

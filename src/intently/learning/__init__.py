@@ -1,0 +1,1 @@
+"""Classifiers that anticipate intentions, and their evaluation."""

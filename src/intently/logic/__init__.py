@@ -1,0 +1,1 @@
+"""Rule books, circuits, inference and explanation. Nothing here knows about roads."""

@@ -1,0 +1,1 @@
+"""Junction structure and lane matching."""
