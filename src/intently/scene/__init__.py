@@ -1,23 +1,33 @@
 """Typed data of one recording, in SI units. x points east, y north, angles run counterclockwise."""
 
+from intently.scene.cabin import Cabin, Control, Gaze, Look, Region, RegionKind, Stream, look_at
 from intently.scene.lanes import MANEUVERS, Lane, LaneMap, LaneUse, Sign, SignKind, StopLine
-from intently.scene.recording import Scene
+from intently.scene.recording import Label, Scene
 from intently.scene.signals import Binding, Light, Signal
 from intently.scene.tracks import Indicator, Kind, Tracks
 
 __all__ = [
     "MANEUVERS",
     "Binding",
+    "Cabin",
+    "Control",
+    "Gaze",
     "Indicator",
     "Kind",
+    "Label",
     "Lane",
     "LaneMap",
     "LaneUse",
     "Light",
+    "Look",
+    "Region",
+    "RegionKind",
     "Scene",
     "Sign",
     "SignKind",
     "Signal",
     "StopLine",
+    "Stream",
     "Tracks",
+    "look_at",
 ]

@@ -3,9 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from intently.scene.cabin import Cabin
 from intently.scene.lanes import LaneMap
 from intently.scene.signals import Binding, Signal
 from intently.scene.tracks import Tracks
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a data set or an annotator says of one track, from `start_s` to `end_s` inclusive."""
+
+    track_id: str
+    level: str  # Such as "maneuver".
+    value: str  # Such as "left".
+    start_s: float
+    end_s: float
+    event_s: float | None = None  # The moment to anticipate, such as reaching the junction.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -15,5 +28,7 @@ class Scene:
     lane_map: LaneMap | None = None
     signals: Mapping[str, Signal] = field(default_factory=dict)
     bindings: tuple[Binding, ...] = ()
+    cabins: tuple[Cabin, ...] = ()  # At most one for each track.
+    labels: tuple[Label, ...] = ()  # For training and scoring; never an input to analysis.
     simulated: bool = False
     source: str = ""  # The tracks file, for messages.
