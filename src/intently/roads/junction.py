@@ -15,6 +15,7 @@ class Arm:
     heading_rad: float  # Away from the junction.
     inbound: tuple[str, ...]  # Lanes that end at the neutral area, left to right for the driver.
     outbound: tuple[str, ...]  # Lanes that start at it, likewise.
+    road: bool = True  # False if it is only a cycle track.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,0 +1,79 @@
+"""Roundabouts: round one-way loops about an empty island, each made into one junction."""
+
+import math
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import shapely
+
+from intently.roads.cores import Core
+from intently.roads.geometry import simplify
+from intently.roads.network import Network, Node
+
+_SMALL_M = 180.0  # A loop this short may be drawn as a square; a longer one must be round.
+_LONGEST_M = 650.0
+_WIDEST_M = 12.0  # From the innermost lane of the ring to the outermost.
+
+
+def join_rings(
+    network: Network, cores: list[Core], drive_on: str, signed: Collection[str]
+) -> list[Core]:
+    """Replace the cores round each roundabout by one. `signed` lanes have a roundabout sign."""
+    for side in (1, -1):
+        for loop in _loops(network, side):
+            usual = (side == 1) == (drive_on == "right")
+            if _is_ring(network, loop, side, usual, signed):
+                cores = _join(network, cores, loop)
+    return cores
+
+
+def _loops(network: Network, side: int) -> Iterator[list[Node]]:
+    """The cycles driven by always keeping to one side: 1 for left, -1 for right."""
+    seen: set[Node] = set()
+    for node in network.nodes:
+        walk = []
+        while node.is_road and node not in seen:
+            seen.add(node)
+            walk.append(node)
+            onward = [n for n in node.after if n.is_road and abs(n.turn_rad) < 2.8] or node.after
+            if not onward:
+                break
+            end = node.end
+            node = max(onward, key=lambda n: side * end.turn_to(n.end))
+            if node in seen and node in walk:
+                yield walk[walk.index(node) :]
+
+
+def _is_ring(
+    network: Network, loop: list[Node], side: int, usual: bool, signed: Collection[str]
+) -> bool:
+    if not 15 < sum(node.length_m for node in loop) < _LONGEST_M:
+        return False
+    island = shapely.polygons(np.concatenate([node.points for node in loop]))
+    if shapely.is_ccw(island.exterior) != (side == 1):
+        return False
+    roundness = 4 * math.pi * island.area / island.length**2
+    if any(node.lane.id in signed for node in loop):
+        return roundness > 0.5
+    if roundness < (0.97 if not usual else 0.75 if island.length < _SMALL_M else 0.92):
+        return False
+    # Going round a block of two-way streets leaves the oncoming lanes inside.
+    return not any(node.is_road for node in network.near(island.buffer(-2.0), 0.0))
+
+
+def _join(network: Network, cores: list[Core], loop: list[Node]) -> list[Core]:
+    ring = simplify(np.concatenate([*(node.points for node in loop), loop[0].points[:1]]))
+    parts = [core for core in cores if not core.nodes.isdisjoint(loop)]
+    nodes = set(loop).union(*(core.nodes for core in parts))
+    band = shapely.polygons(ring).buffer(_WIDEST_M)
+    beside = {n for n in network.near(band, 0.0) if band.contains(network.tree.geometries[n.index])}
+    nodes |= _reached(nodes, beside, forward=True) & _reached(nodes, beside, forward=False)
+    name = min((core.name for core in parts), default="j" + min(n.lane.id for n in loop))
+    return [*(core for core in cores if core not in parts), Core(name, frozenset(nodes), ring)]
+
+
+def _reached(sources: set[Node], allowed: set[Node], forward: bool) -> set[Node]:
+    reached: set[Node] = set()
+    while sources := {n for source in sources for n in source.links(forward)} & allowed - reached:
+        reached |= sources
+    return reached
