@@ -7,6 +7,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.scene.signals import Binding
+
 MANEUVERS = ("left", "right", "straight", "u_turn")
 
 
@@ -68,3 +70,4 @@ class LaneMap:
     signs: tuple[Sign, ...] = ()
     drive_on: str | None = None  # "left" or "right", where the map says.
     source: str = ""  # The file, for messages.
+    bindings: tuple[Binding, ...] = ()  # What the map says; a Scene's also hold the user's.

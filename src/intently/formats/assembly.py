@@ -1,0 +1,134 @@
+"""Joining tracks with the map, lights and tables that the user gave or that lie beside them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from intently.errors import InputError
+from intently.formats.coordinates import Placement
+from intently.formats.lane_tables import read_bindings, with_signs
+from intently.formats.lights import SUMO_ROOT, LightLog, on_track_clock, read_lights
+from intently.formats.maps import read_placed_map
+from intently.formats.sources import extension, stem, xml_files
+from intently.formats.tables import TABLE_EXTENSIONS, TableSource
+from intently.scene import LaneMap, LaneUse, Scene, Tracks
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Beside:
+    """What a data set's own layout offers for a tracks file."""
+
+    maps: Sequence[Path] = ()  # Candidates; more than one is an error, unless the user chose.
+    lights: Sequence[Path] = ()
+    bindings: Path | None = None
+    signs: Path | None = None
+    placement: Placement = field(default_factory=Placement)
+    speed_limit_mps: float | None = None  # For the road lanes that state none.
+    simulated: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Given:
+    """What the user gave, each of which replaces what lies beside a recording."""
+
+    map: Path | LaneMap | None = None
+    lights: TableSource | None = None
+    bindings: TableSource | None = None
+    signs: TableSource | None = None
+    origin: tuple[float, float] | None = None
+    # Recordings that share a map get the same object, so it is read and analyzed once.
+    _maps: dict[tuple[object, ...], LaneMap] = field(default_factory=dict)
+
+    def scene(self, name: str, source: str, tracks: Tracks, zero_us: int, beside: Beside) -> Scene:
+        """`zero_us` is the time of the first track sample on the source's clock."""
+        logs = self._logs(beside)
+        signals = on_track_clock(logs, zero_us)
+        lane_map = self._map(source, tracks, beside)
+        bindings = lane_map.bindings if lane_map else ()
+        if (table := _either(self.bindings, beside.bindings)) is not None:
+            bindings = read_bindings(table, _needed(lane_map, "bindings"), signals)
+        simulated = beside.simulated or any(log.simulated for log in logs)
+        return Scene(name, tracks, lane_map, signals, bindings, simulated=simulated, source=source)
+
+    def _logs(self, beside: Beside) -> list[LightLog]:
+        if self.lights is not None:
+            return read_lights(self.lights)
+        logs = [log for path in beside.lights for log in read_lights(path)]
+        sources: dict[str, str] = {}
+        for log in logs:
+            if log.simulated and sources.setdefault(log.signal, log.source) != log.source:
+                raise InputError(
+                    f"{sources[log.signal]} and {log.source} both log signal {log.signal}. "
+                    "Choose one with --lights."
+                )
+        return logs
+
+    def _map(self, source: str, tracks: Tracks, beside: Beside) -> LaneMap | None:
+        if self.map is None and len(beside.maps) > 1:
+            names = ", ".join(path.name for path in beside.maps[:5])
+            raise InputError(f"Several maps lie beside {source}: {names}. Choose one with --map.")
+        chosen = self.map or next(iter(beside.maps), None)
+        signs = _either(self.signs, beside.signs)
+        if isinstance(chosen, Path):
+            x, y = tracks.xy_m[0].tolist()
+            placement = replace(beside.placement, origin=self.origin or beside.placement.origin)
+            # Ten kilometers apart is the same frame, but a UTM zone is not.
+            key = (
+                chosen,
+                placement,
+                int(x / 1e4),
+                int(y / 1e4),
+                beside.signs,
+                beside.speed_limit_mps,
+            )
+            if key not in self._maps:
+                lane_map = read_placed_map(chosen, replace(placement, near_m=(x, y)))
+                self._maps[key] = _completed(lane_map, signs, beside.speed_limit_mps)
+            return self._maps[key]
+        return chosen if signs is None else with_signs(signs, _needed(chosen, "signs"))
+
+
+def beside_loose_file(path: Path) -> Beside:
+    """For a format with no layout of its own: what is in the same folder."""
+    folder = path.parent
+    maps = [*xml_files(folder, ("net", "osm")), *sorted(folder.glob("log_map_archive_*.json"))]
+    lights = named(folder, "lights.*")[:1] or xml_files(folder, (SUMO_ROOT,))
+    # Only CSV, so that an earlier run's bindings.parquet is not taken for the user's word.
+    bindings, signs = (next(iter(named(folder, f"{n}.csv*")), None) for n in ("bindings", "signs"))
+    return Beside(_namesakes(maps, path), _namesakes(lights, path), bindings, signs)
+
+
+def named(folder: Path, pattern: str) -> list[Path]:
+    """The tables in `folder` whose names match the pattern, in any case."""
+    return [
+        path
+        for path in sorted(folder.glob("*"))
+        if fnmatchcase(path.name.lower(), pattern.lower()) and extension(path) in TABLE_EXTENSIONS
+    ]
+
+
+def _namesakes(candidates: list[Path], path: Path) -> list[Path]:
+    """Where several runs share a folder, `run1.fcd.xml` goes with `run1.net.xml`."""
+    return [other for other in candidates if stem(other) == stem(path)] or candidates
+
+
+def _completed(lane_map: LaneMap, signs: TableSource | None, limit_mps: float | None) -> LaneMap:
+    if limit_mps:
+        limited = {
+            name: replace(lane, speed_limit_mps=limit_mps)
+            for name, lane in lane_map.lanes.items()
+            if lane.use is LaneUse.ROAD and lane.speed_limit_mps is None
+        }
+        lane_map = replace(lane_map, lanes={**lane_map.lanes, **limited})
+    return lane_map if signs is None else with_signs(signs, lane_map)
+
+
+def _either(given: TableSource | None, found: Path | None) -> TableSource | None:
+    return found if given is None else given
+
+
+def _needed(lane_map: LaneMap | None, table: str) -> LaneMap:
+    if lane_map is None:
+        raise InputError(f"A table of {table} needs a map, and none was found. Give --map.")
+    return lane_map

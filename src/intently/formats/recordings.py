@@ -1,0 +1,118 @@
+"""Finding and reading recordings, whatever their format."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from intently.errors import InputError
+from intently.formats import sumo_traces, track_tables
+from intently.formats.assembly import Given
+from intently.formats.coordinates import parse_origin
+from intently.formats.sources import extension, read_head, root_tag
+from intently.formats.tables import TABLE_EXTENSIONS, TableSource, is_path
+from intently.progress import tracked
+from intently.scene import LaneMap, Scene
+
+
+class Reader(Protocol):
+    """A module that reads one family of formats."""
+
+    def recognizes(self, path: Path, /) -> bool:
+        """Whether this file is the main file of a recording. Asked of every file in a folder."""
+
+    def read(self, path: Path, given: Given, /) -> list[Scene]: ...
+
+
+READERS: list[Reader] = [
+    sumo_traces,
+    track_tables,
+]
+
+_FORMATS = (
+    "Give a table with track_id, time_s, x_m and y_m, SUMO's FCD output, or a recording "
+    "of DLR-UT, INTERACTION, TAF-BW, SinD or Argoverse 2 forecasting."
+)
+
+
+def read_recordings(
+    paths: TableSource | Iterable[TableSource],
+    *,
+    map: str | os.PathLike[str] | LaneMap | None = None,
+    lights: TableSource | None = None,
+    bindings: TableSource | None = None,
+    signs: TableSource | None = None,
+    origin: str | Iterable[float] | None = None,
+) -> list[Scene]:
+    """Read tracks files, folders that hold any number of them, or data frames.
+
+    The map, lights and origin that a data set stores beside its tracks are found without
+    options; an option replaces what would be found. `origin` is the latitude and longitude at
+    which the tracks' x and y are zero. Tracks keep their coordinates, and the map is brought
+    into them.
+    """
+    chosen = map if map is None or isinstance(map, LaneMap) else Path(map)
+    given = Given(chosen, lights, bindings, signs, parse_origin(origin))
+    sources = list(paths) if isinstance(paths, list | tuple | Iterator) else [paths]
+    if not sources:
+        raise InputError(f"No recording was given. {_FORMATS}")
+    files = [found for source in sources for found in _find(source)]
+    scenes = [
+        scene
+        for reader, source in tracked(files, "Reading recordings")
+        for scene in reader.read(source, given)
+    ]
+    return _uniquely_named(scenes)
+
+
+def _find(source: TableSource) -> list[tuple[Reader, TableSource]]:
+    if not is_path(source):
+        return [(track_tables, source)]
+    path = Path(source)
+    if not path.is_dir():
+        read_head(path, 1)  # Says why, if the file cannot be opened.
+        return [(_reader(path) or _last_resort(path), path)]
+    files = list(_files(path))
+    if found := [(reader, file) for file in files if (reader := _reader(file))]:
+        return found
+    closest = max(files, key=track_tables.resemblance, default=path)
+    if track_tables.resemblance(closest) > 0.5:
+        return [(track_tables, closest)]  # Reading it names the column that it lacks.
+    raise InputError(f"{path} holds no recording. {_FORMATS}")
+
+
+def _reader(path: Path) -> Reader | None:
+    return next((reader for reader in READERS if reader.recognizes(path)), None)
+
+
+def _last_resort(path: Path) -> Reader:
+    if extension(path) in (*TABLE_EXTENSIONS, ".md", ""):
+        return track_tables
+    if root_tag(path) == sumo_traces.ROOT:
+        return sumo_traces
+    raise InputError(f"{path} is not a recording in a known format. {_FORMATS}")
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(Path.is_file, paths)
+
+
+def _uniquely_named(scenes: list[Scene]) -> list[Scene]:
+    """Recordings that share a file name are told apart by their folder, or else by a number."""
+    counts = Counter(scene.name for scene in scenes)
+    taken: set[str] = set()
+    renamed = []
+    for scene in scenes:
+        name = scene.name
+        if counts[name] > 1 and Path(scene.source).is_file():
+            name = f"{Path(scene.source).absolute().parent.name}-{name}"
+        numbered = (f"{name}-{number}" for number in range(2, len(scenes) + 2))
+        name = next(other for other in numbered if other not in taken) if name in taken else name
+        taken.add(name)
+        renamed.append(replace(scene, name=name))
+    return renamed

@@ -1,0 +1,102 @@
+"""Getting bytes and XML out of files, within limits."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from intently.errors import InputError
+
+MAX_BYTES = 4 << 30
+MAX_MAP_BYTES = 512 << 20
+MAX_XML_DEPTH = 32
+# Real logs shrink 5 to 50 times, so a file that grows more than this is refused early.
+MAX_EXPANSION = 250
+_ALWAYS_UNPACKED_BYTES = 128 << 20
+HEAD_BYTES = 1 << 16
+_BLOCK_BYTES = 128 << 20
+
+XML_COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+def extension(path: Path) -> str:
+    """The extension in lower case, looking through `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem(path: Path) -> str:
+    """The name up to its first dot."""
+    return path.name.partition(".")[0] or path.name
+
+
+def read_head(path: Path, size: int = HEAD_BYTES) -> bytes:
+    """The first `size` bytes, unpacked if the name ends in `.gz`."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            blocks = []
+            while size > 0 and (block := file.read(min(size, _BLOCK_BYTES))):
+                blocks.append(block)
+                size -= len(block)
+            return b"".join(blocks)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The whole file, unpacked if the name ends in `.gz`."""
+    size = path.stat().st_size if path.is_file() else 0
+    limit = min(limit, max(size * MAX_EXPANSION, _ALWAYS_UNPACKED_BYTES))
+    if size > limit or len(data := read_head(path, limit + 1)) > limit:
+        raise InputError(
+            f"{path} holds more than {limit >> 20} MiB, the limit for this file. "
+            "Split it into smaller parts."
+        )
+    return data
+
+
+def read_xml(path: Path, limit: int = MAX_MAP_BYTES) -> Element:
+    """The elements and attributes of an XML file. Entities are refused, never expanded."""
+    builder, parser, depth = TreeBuilder(), expat.ParserCreate(), 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > MAX_XML_DEPTH:
+            raise expat.ExpatError(f"elements are nested more than {MAX_XML_DEPTH} deep")
+        builder.start(tag, attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
+    def refuse_entity(*_: object) -> None:
+        raise expat.ExpatError(f"line {parser.CurrentLineNumber} declares an entity")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.EntityDeclHandler = refuse_entity
+    data = read_bytes(path, limit)
+    try:
+        parser.Parse(data, True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise InputError(f"{path} is not readable XML: {error}. Export it again.") from error
+    return builder.close()
+
+
+def root_tag(path: Path) -> str | None:
+    """The name of an XML file's root element, or None for any other file."""
+    head = XML_COMMENT.sub(b"", read_head(path))
+    match = re.match(rb"(?:\xef\xbb\xbf)?(?:\s|<[?!][^>]*>|\]>)*<([\w-]+)", head)
+    return match[1].decode() if match else None
+
+
+def xml_files(folder: Path, roots: Collection[str]) -> list[Path]:
+    """The XML files in `folder` that have one of these root elements, whatever their names."""
+    files = (path for path in sorted(folder.glob("[!.]*")) if path.is_file())
+    return [
+        path for path in files if extension(path) in (".xml", ".osm") if root_tag(path) in roots
+    ]

@@ -1,0 +1,201 @@
+"""SUMO's floating car data (FCD). The lane that each row names is never read."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from html import unescape
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from intently.errors import InputError
+from intently.formats.assembly import Given, beside_loose_file
+from intently.formats.headings import CONVENTIONS
+from intently.formats.lights import sumo_seconds
+from intently.formats.samples import Samples, build_tracks
+from intently.formats.sources import (
+    HEAD_BYTES,
+    XML_COMMENT,
+    extension,
+    read_bytes,
+    read_xml,
+    root_tag,
+    stem,
+    xml_files,
+)
+from intently.scene import Indicator, Kind, Scene
+
+
+class _Type(NamedTuple):
+    kind: Kind
+    length_m: float
+    width_m: float
+
+
+# SUMO's defaults for each vehicle class, and the classes of its built-in types.
+_CLASSES = {
+    "passenger": _Type(Kind.CAR, 5.0, 1.8),
+    **dict.fromkeys(("delivery", "emergency"), _Type(Kind.CAR, 6.5, 2.16)),
+    "truck": _Type(Kind.TRUCK, 7.1, 2.4),
+    "trailer": _Type(Kind.TRUCK, 16.5, 2.55),
+    "bus": _Type(Kind.BUS, 12.0, 2.5),
+    "coach": _Type(Kind.BUS, 14.0, 2.6),
+    "motorcycle": _Type(Kind.MOTORCYCLE, 2.2, 0.9),
+    "moped": _Type(Kind.MOTORCYCLE, 2.1, 0.78),
+    "bicycle": _Type(Kind.BICYCLE, 1.6, 0.65),
+    "scooter": _Type(Kind.BICYCLE, 1.2, 0.5),
+    "pedestrian": _Type(Kind.PEDESTRIAN, 0.215, 0.478),
+    "wheelchair": _Type(Kind.PEDESTRIAN, 1.2, 0.72),
+    # These keep to ways that the map leaves out.
+    "tram": _Type(Kind.OTHER, 22.0, 2.4),
+    **dict.fromkeys(
+        ("rail", "rail_urban", "rail_electric", "rail_fast", "subway", "ship"),
+        _Type(Kind.OTHER, 100.0, 3.0),
+    ),
+}
+_BUILT_IN = {"DEFAULT_BIKETYPE": "bicycle", "DEFAULT_PEDTYPE": "pedestrian"}
+# By the two lowest signal bits: 1 is right, 2 is left, and both are hazard lights.
+_INDICATORS = np.array([Indicator.OFF, Indicator.RIGHT, Indicator.LEFT, Indicator.OFF], np.int8)
+_NUMBERS = ("x", "y", "angle", "speed", "signals")
+ROOT = "fcd-export"
+_CHUNK_BYTES = 16 << 20
+_FIELDS = 28  # Names and values of the first 14 attributes, which hold all that is read.
+
+
+def recognizes(path: Path) -> bool:
+    return extension(path) == ".xml" and root_tag(path) == ROOT
+
+
+def read(path: Path, given: Given) -> list[Scene]:
+    try:
+        rows = _road_users(_elements(path))
+    except (pl.exceptions.PolarsError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"{path} is not FCD as SUMO writes it: {str(error).splitlines()[0][:200]}. "
+            "Export it again with --fcd-output."
+        ) from error
+    for name in ("time", "id", "x", "y"):
+        if rows[name].has_nulls():
+            raise InputError(
+                f"{path}: a road user has no {name}. Export it again with --fcd-output."
+            )
+    tracks, zero_us = build_tracks(_samples(rows, path))
+    beside = replace(beside_loose_file(path), simulated=True)
+    return [given.scene(stem(path), str(path), tracks, zero_us, beside)]
+
+
+def _elements(path: Path) -> Iterator[pl.DataFrame]:
+    """A row per element. Splitting at brackets and quotes is several times faster than expat."""
+    data = read_bytes(path)
+    if b'<fcd-output.geo value="true"' in data[:HEAD_BYTES]:
+        raise InputError(f"{path} is in degrees. Export it again without --fcd-output.geo.")
+    if b"<!ENTITY" in data[:HEAD_BYTES]:
+        raise ValueError("it declares an entity")
+    data = XML_COMMENT.sub(b"", data)
+    start, stop = data.find(b"<timestep"), data.rfind(f"</{ROOT}".encode())
+    if start < 0 or stop < 0:
+        raise ValueError("it has no timestep" if start < 0 else f"it ends before </{ROOT}>")
+    quote = "'" if b"'" in data[start : start + 20] else '"'
+    while start < stop:
+        end = data.find(b"<", min(start + _CHUNK_BYTES, stop))
+        fields = pl.read_csv(
+            data[start + 1 : end],
+            has_header=False,
+            separator=quote,
+            eol_char="<",
+            quote_char=None,
+            schema={str(index): pl.String for index in range(_FIELDS)},
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+        )
+        yield _attributes(fields)
+        start = end
+
+
+def _attributes(fields: pl.DataFrame) -> pl.DataFrame:
+    """Fields alternate between `name=` and its value; the first also holds the element's tag."""
+    found: dict[str, list[pl.Expr]] = {name: [] for name in ("time", "id", "type", *_NUMBERS)}
+    tags: dict[str, str] = {}
+    for index in range(0, _FIELDS, 2):
+        for text in fields[str(index)].drop_nulls().unique():
+            words = text.replace("=", " ").split()
+            if index == 0 and words:
+                tags[text] = words[0]
+            if words and words[-1] in found:
+                value = pl.when(pl.col(str(index)) == text).then(pl.col(str(index + 1)))
+                found[words[-1]].append(value)
+    columns = {
+        name: pl.coalesce(values or [pl.lit(None, pl.String)]) for name, values in found.items()
+    }
+    return fields.select(
+        tag=pl.col("0").replace_strict(tags, default=None, return_dtype=pl.String),
+        **columns | {name: columns[name].cast(pl.Float64) for name in _NUMBERS},
+    )
+
+
+def _road_users(elements: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(elements)
+    times_us = [round(sumo_seconds(text) * 1e6) for text in rows["time"].drop_nulls()]
+    step = pl.col("time").is_not_null().cum_sum().cast(pl.Int64) - 1
+    tag = pl.col("tag")
+    # A passenger follows its vehicle in the file, at the same place.
+    riding = pl.all_horizontal(
+        (
+            pl.when(tag != "person").then(pl.col(axis).fill_null(np.inf)).forward_fill()
+            == pl.col(axis)
+        )
+        for axis in ("x", "y")
+    )
+    rows = rows.with_columns(time=pl.lit(pl.Series(times_us, dtype=pl.Int64)).gather(step))
+    return rows.filter((tag == "vehicle") | (tag == "person") & ~riding.fill_null(False))
+
+
+def _samples(rows: pl.DataFrame, path: Path) -> Samples:
+    kind, length_m, width_m = _types(rows, path.parent).T
+    x, y, angle, speed, signals = (rows[name].to_numpy() for name in _NUMBERS)
+    heading = CONVENTIONS["bearing_deg"][0](angle)
+    east, north = np.cos(heading), np.sin(heading)
+    ids = rows["id"]
+    return Samples(
+        source=str(path),
+        track_id=ids.replace({name: unescape(name) for name in ids.unique() if "&" in name}),
+        time_us=rows["time"].to_numpy(),
+        values={
+            "x": x - np.nan_to_num(east) * length_m / 2,  # SUMO gives the front bumper.
+            "y": y - np.nan_to_num(north) * length_m / 2,
+            "vx": east * speed,
+            "vy": north * speed,
+            "heading": heading,
+            "length": length_m,
+            "width": width_m,
+        },
+        kind=kind.astype(np.int8),
+        indicator=_INDICATORS[np.nan_to_num(signals).astype(np.int64) & 3] * ~np.isnan(signals),
+    )
+
+
+def _types(rows: pl.DataFrame, folder: Path) -> np.ndarray:
+    """Each row's kind, length and width, from the vTypes of the route files in `folder`."""
+    types = {name: _CLASSES[vehicle_class] for name, vehicle_class in _BUILT_IN.items()}
+    for path in xml_files(folder, ("routes", "additional")):
+        for element in read_xml(path).iter("vType"):
+            usual = _CLASSES.get(element.get("vClass", ""), _CLASSES["passenger"])
+            try:
+                length_m = float(element.get("length", usual.length_m))
+                width_m = float(element.get("width", usual.width_m))
+            except ValueError as error:
+                raise InputError(
+                    f"{path}: vType {element.get('id')}: {error}. Give meters."
+                ) from error
+            types[element.get("id", "")] = _Type(usual.kind, length_m, width_m)
+    names = rows["type"].fill_null("")
+    distinct = names.unique()
+    # A type changed during the run is named TYPE@VEHICLE.
+    used = [types.get(unescape(name).partition("@")[0], _CLASSES["passenger"]) for name in distinct]
+    values = np.array(used).reshape(-1, 3)[names.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    unnamed = (rows["tag"] == "person").to_numpy() & (values[:, 0] != Kind.PEDESTRIAN)
+    values[unnamed] = _CLASSES["pedestrian"]
+    return values

@@ -1,0 +1,198 @@
+"""Tracks stored as tables: the plain table, DLR-UT, INTERACTION, TAF-BW, SinD and Argoverse 2."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from intently.errors import did_you_mean
+from intently.formats import data_sets
+from intently.formats.assembly import Beside, Given, beside_loose_file
+from intently.formats.delimited import simplified
+from intently.formats.headings import CONVENTIONS, check_headings
+from intently.formats.samples import KINDS, Samples, build_tracks
+from intently.formats.sources import extension, stem
+from intently.formats.tables import (
+    TABLE_EXTENSIONS,
+    Table,
+    TableSource,
+    column_names,
+    is_path,
+    open_table,
+)
+from intently.scene import Indicator, Kind, Scene, Tracks
+
+_INDICATORS = {
+    **{state.name.lower(): state for state in Indicator},
+    **dict.fromkeys(("none", "hazard", "both"), Indicator.OFF),
+}
+_CASE = "case_id"  # Splits a file into recordings that have nothing to do with one another.
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    required: tuple[str, str, str, str]  # Track, time, x and y.
+    time_unit_s: float
+    values: Mapping[str, str]  # The column for each of vx, vy, length and width.
+    headings: Mapping[str, str]  # Columns, in order of preference, and their conventions.
+    beside: Callable[[Path], Beside]
+    kind: str = "type"
+    scores: Mapping[str, Kind] = field(default_factory=dict)
+
+    @property
+    def numbers(self) -> list[str]:
+        return [*self.required[2:], *self.values.values(), *self.headings, *self.scores]
+
+
+_LAYOUTS = (
+    _Layout(
+        ("track_id", "time_s", "x_m", "y_m"),
+        1.0,
+        {"vx": "vx_mps", "vy": "vy_mps", "length": "length_m", "width": "width_m"},
+        {name: name for name in CONVENTIONS},
+        beside_loose_file,
+    ),
+    _Layout(
+        ("track_id", "timestamp_ms", "x", "y"),
+        1e-3,
+        {name: name for name in ("vx", "vy", "length", "width")},
+        # In SinD, heading_rad is the direction of motion and yaw_rad that of the body.
+        dict.fromkeys(("psi_rad", "yaw_rad"), "heading_rad") | {name: name for name in CONVENTIONS},
+        data_sets.beside_interaction,
+        kind="agent_type",
+    ),
+    _Layout(
+        ("id", "timestamp", "center_easting", "center_northing"),
+        1.0,
+        {"vx": "velocity_easting", "vy": "velocity_northing"}
+        | {"length": "dimension_length", "width": "dimension_width"},
+        {"yaw": "heading_deg"},
+        data_sets.beside_dlr_ut,
+        scores={
+            f"classifications_{name}": KINDS[name]
+            for name in ("car", "van", "truck", "motorbike", "bicycle", "pedestrian")
+        },
+    ),
+    _Layout(
+        ("track_id", "timestep", "position_x", "position_y"),
+        0.1,
+        {"vx": "velocity_x", "vy": "velocity_y"},
+        {"heading": "heading_rad"},
+        data_sets.beside_argoverse,
+        kind="object_type",
+    ),
+)
+_NUMBERS = [name for layout in _LAYOUTS for name in layout.numbers]
+_RESULTS = {"maneuver", "p_left", "activity"}  # Our own frames table is not a recording.
+_COLUMNS = [
+    *(name for layout in _LAYOUTS for name in (*layout.required, layout.kind)),
+    *(*_NUMBERS, "indicator", _CASE),
+]
+
+
+def recognizes(path: Path) -> bool:
+    return resemblance(path) == 1 and not data_sets.vehicles_of(path)
+
+
+def resemblance(path: Path) -> float:
+    """The share of a track table's required columns that the file has."""
+    if extension(path) not in TABLE_EXTENSIONS:
+        return 0.0
+    columns = column_names(path, _COLUMNS)
+    return 0.0 if _RESULTS.issubset(columns) else _share(_layout(columns), columns)
+
+
+def read(source: TableSource, given: Given) -> list[Scene]:
+    table = open_table(source, _COLUMNS, _NUMBERS)
+    layout = _layout(table.frame.columns)
+    table.require(layout.required)
+    name, beside = "recording", Beside()
+    if is_path(source):
+        path = Path(source)
+        name, beside = stem(path), layout.beside(path)
+        for other in data_sets.pedestrians_of(path):
+            table = _with_rows_of(table, open_table(other, _COLUMNS, _NUMBERS), layout)
+    return [
+        given.scene(name + suffix, table.name, *_tracks(part, layout), beside)
+        for suffix, part in _cases(table)
+    ]
+
+
+def _share(layout: _Layout, columns: Collection[str]) -> float:
+    return sum(name in columns for name in layout.required) / len(layout.required)
+
+
+def _layout(columns: Collection[str]) -> _Layout:
+    return max(_LAYOUTS, key=lambda layout: _share(layout, columns))
+
+
+def _with_rows_of(table: Table, other: Table, layout: _Layout) -> Table:
+    other.require(layout.required)
+    for part in (table, other):  # So that a bad cell is reported under its own file's name.
+        _samples(part, layout)
+    frame = pl.concat([table.frame, other.frame], how="diagonal_relaxed")
+    return replace(table, frame=frame, rows=np.concatenate([table.rows, other.rows]))
+
+
+def _cases(table: Table) -> Iterator[tuple[str, Table]]:
+    if _CASE not in table or table.frame.is_empty():
+        yield "", table
+        return
+    cases = table.text(_CASE, filled=True).str.strip_suffix(".0").to_frame().with_row_index()
+    for case, rows in cases.group_by(_CASE, maintain_order=True).all().iter_rows():
+        yield f"-{simplified(case)}", replace(table, frame=table.frame[rows], rows=table.rows[rows])
+
+
+def _tracks(table: Table, layout: _Layout) -> tuple[Tracks, int]:
+    samples = _samples(table, layout)
+    column = next((name for name in layout.headings if name in table), None)
+    if column is None:
+        return build_tracks(samples)
+    angles, convention = table.numbers(column), layout.headings[column]
+    values = {**samples.values, "heading": CONVENTIONS[convention][0](angles)}
+    tracks, zero_us = build_tracks(replace(samples, values=values))
+    check_headings(tracks, samples, angles, column, convention)
+    return tracks, zero_us
+
+
+def _samples(table: Table, layout: _Layout) -> Samples:
+    track, time, x, y = layout.required
+    time_us = table.microseconds(time, layout.time_unit_s)
+    for row in time_us.is_null().arg_true().head(1):
+        table.refuse(row, f"{time} is empty. Give a time, or remove the row.")
+    columns = {"x": x, "y": y, **layout.values}
+    return Samples(
+        source=table.name,
+        track_id=table.text(track, filled=True),
+        time_us=time_us.to_numpy(),
+        values={key: table.numbers(name) for key, name in columns.items() if name in table},
+        kind=_kinds(table, layout.kind) if layout.kind in table else None,
+        indicator=(
+            table.codes("indicator", _INDICATORS, Indicator.UNKNOWN)
+            if "indicator" in table
+            else None
+        ),
+        scores=[
+            (kind, table.numbers(name)) for name, kind in layout.scores.items() if name in table
+        ],
+    )
+
+
+def _kinds(table: Table, column: str) -> NDArray[np.int8]:
+    cells = table.text(column)
+    words = {cell: simplified(cell) for cell in cells.drop_nulls().unique()}
+    if strange := sorted(cell for cell, word in words.items() if word not in KINDS):
+        logging.getLogger(__name__).warning(
+            "%s: %s %s is not known, so it counts as a car.%s Known types include %s.",
+            *(table.name, column, ", ".join(repr(cell[:40]) for cell in strange[:5])),
+            *(
+                did_you_mean(words[strange[0]], KINDS),
+                ", ".join(kind.name.lower() for kind in Kind),
+            ),
+        )
+    codes = {cell: int(KINDS.get(word, Kind.CAR)) for cell, word in words.items()}
+    return cells.replace_strict(codes, default=-1, return_dtype=pl.Int8).to_numpy()
