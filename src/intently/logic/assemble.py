@@ -71,19 +71,21 @@ class Assembly:
             raise marker.statement.error(problem, name.partition("(")[0])
         return self.atoms[name]
 
-    def before(self, atom: int, source: Source) -> int:
+    def before(self, atom: int) -> int:
         """The atom for `atom` in the previous frame."""
         if atom not in self._past:
-            now = self.either([(atom,)], source, alias=atom not in self.previous)
             self._past[atom] = self.new_atom()
-            self.previous[self._past[atom]] = now
+            self.previous[self._past[atom]] = atom
         return self._past[atom]
 
     def atom(self, name: str, source: Source) -> int:
         """The atom with this name, which may be primed. One that nothing defines never holds."""
-        if name.startswith("'"):
-            return self.before(self.atom(name[1:], source), source)
-        return self.atoms.get(name) or self.new_atom()
+        if not name.startswith("'"):
+            return self.atoms.get(name) or self.new_atom()
+        inner = name[1:]
+        if inner.startswith("'") and inner not in self.atoms:  # A frame remembers 'p for ''p.
+            self.rules.append(Rule(self.named(inner), (self.atom(inner, source),), source))
+        return self.before(self.atoms.get(inner) or self.new_atom())
 
     def stand_for(self, marker: Marker, atom: int) -> None:
         self._numbers[marker.literal] = atom
@@ -96,11 +98,11 @@ class Assembly:
     def condition(self, marker: Marker) -> int:
         return self.either(self.bodies(marker), marker.source)
 
-    def either(self, bodies: list[tuple[int, ...]], source: Source, alias: bool = True) -> int:
+    def either(self, bodies: list[tuple[int, ...]], source: Source) -> int:
         """A literal that holds if one of the bodies does."""
         if () in bodies:
             return ALWAYS
-        if alias and len(bodies) == 1 and len(bodies[0]) == 1:
+        if len(bodies) == 1 and len(bodies[0]) == 1:
             return bodies[0][0]
         helper = self.new_atom()
         self.rules += [Rule(helper, body, source) for body in bodies]

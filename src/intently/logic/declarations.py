@@ -88,21 +88,20 @@ def _in_words(term: str) -> str:
 
 def _add_time_operators(assembly: Assembly, phrases: dict[int, str]) -> tuple[Timer, ...]:
     timers = []
-    heads: dict[tuple[str, ...], int] = {}
     for marker in assembly.markers(*OPERATORS):
         kind, source, names = marker.kind, marker.source, [*map(unquoted, marker.arguments)]
-        if (key := (kind, *names)) not in heads:
-            head = heads[key] = assembly.new_atom()
+        if (key := f"&{kind}({','.join(names)})") not in assembly.atoms:
+            head = assembly.named(key)
             said = (phrases.get(assembly.atoms.get(name, 0), name) for name in names)
             phrases[head] = _WORDING[kind].format(*said)
             if kind in ("once", "since"):
                 *kept, trigger = (assembly.atom(name, source) for name in names)
                 assembly.rules.append(Rule(head, (trigger,), source))
-                assembly.rules.append(Rule(head, (*kept, assembly.before(head, source)), source))
+                assembly.rules.append(Rule(head, (*kept, assembly.before(head)), source))
             else:
                 seconds = _number(marker, 1, "A duration in seconds")
                 timers.append(Timer(head, kind, assembly.atom(names[0], source), seconds, source))
-        assembly.stand_for(marker, heads[key])
+        assembly.stand_for(marker, assembly.atoms[key])
     return tuple(timers)
 
 
@@ -217,8 +216,9 @@ def _shown(assembly: Assembly) -> tuple[int, ...]:
     instances = assembly.instances
     terms = list(_shown_terms(assembly))
     if not instances.shows and not terms:
-        facts = {unquoted(marker.arguments[0]) for marker in assembly.markers("fact")}
-        return tuple(atom for name, atom in assembly.atoms.items() if name not in facts)
+        hidden = {unquoted(marker.arguments[0]) for marker in assembly.markers("fact")}
+        hidden.update(name for name in assembly.atoms if name[0] in "&'")
+        return tuple(atom for name, atom in assembly.atoms.items() if name not in hidden)
     by_signature = defaultdict(list)
     for marker in assembly.markers("fact", "rule", "option", "input", "name"):
         predicate, arguments = split_term(name := unquoted(marker.arguments[-1]))
