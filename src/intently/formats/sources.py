@@ -1,12 +1,12 @@
 """Getting bytes and XML out of files, within limits."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Collection
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
+
+from isal import igzip, isal_zlib
 
 from intently.errors import InputError
 
@@ -35,13 +35,13 @@ def stem(path: Path) -> str:
 def read_head(path: Path, size: int = HEAD_BYTES) -> bytes:
     """The first `size` bytes, unpacked if the name ends in `.gz`."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             blocks = []
             while size > 0 and (block := file.read(min(size, _BLOCK_BYTES))):
                 blocks.append(block)
                 size -= len(block)
             return b"".join(blocks)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
 
