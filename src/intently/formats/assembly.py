@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from intently.errors import InputError
@@ -10,9 +9,11 @@ from intently.formats.coordinates import Placement
 from intently.formats.lane_tables import read_bindings, with_signs
 from intently.formats.lights import SUMO_ROOT, LightLog, on_track_clock, read_lights
 from intently.formats.maps import read_placed_map
-from intently.formats.sources import extension, stem, xml_files
+from intently.formats.sources import matching, stem, xml_files
 from intently.formats.tables import TABLE_EXTENSIONS, TableSource
 from intently.scene import LaneMap, LaneUse, Scene, Tracks
+
+ARGOVERSE_MAPS = "log_map_archive_*"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +74,7 @@ class Given:
         if isinstance(chosen, Path):
             x, y = tracks.xy_m[0].tolist()
             placement = replace(beside.placement, origin=self.origin or beside.placement.origin)
-            # Ten kilometers apart is the same frame, but a UTM zone is not.
+            # Clips that start in the same 10 km square have the same coordinates.
             key = (
                 chosen,
                 placement,
@@ -92,7 +93,7 @@ class Given:
 def beside_loose_file(path: Path) -> Beside:
     """For a format with no layout of its own: what is in the same folder."""
     folder = path.parent
-    maps = [*xml_files(folder, ("net", "osm")), *sorted(folder.glob("log_map_archive_*.json"))]
+    maps = [*xml_files(folder, ("net", "osm")), *matching(folder, ARGOVERSE_MAPS, [".json"])]
     lights = named(folder, "lights.*")[:1] or xml_files(folder, (SUMO_ROOT,))
     # Only CSV, so that an earlier run's bindings.parquet is not taken for the user's word.
     bindings, signs = (next(iter(named(folder, f"{n}.csv*")), None) for n in ("bindings", "signs"))
@@ -101,11 +102,7 @@ def beside_loose_file(path: Path) -> Beside:
 
 def named(folder: Path, pattern: str) -> list[Path]:
     """The tables in `folder` whose names match the pattern, in any case."""
-    return [
-        path
-        for path in sorted(folder.glob("*"))
-        if fnmatchcase(path.name.lower(), pattern.lower()) and extension(path) in TABLE_EXTENSIONS
-    ]
+    return matching(folder, pattern, TABLE_EXTENSIONS)
 
 
 def _namesakes(candidates: list[Path], path: Path) -> list[Path]:

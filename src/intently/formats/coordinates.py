@@ -32,7 +32,7 @@ class Placement:
 
     def fits(self, points_m: Points) -> bool:
         """Whether the tracks are in the coordinates of these points, as far as is known."""
-        return self._distance_m(points_m) < _SAME_FRAME_M
+        return self.near_m is None or np.hypot(*(points_m - self.near_m).T).min() < _SAME_FRAME_M
 
     def project(self, lon_lat: Points) -> Points | None:
         """Meters from the origin, or else in the UTM zone that fits; None if none does."""
@@ -43,11 +43,6 @@ class Placement:
         # A country often keeps one zone past its edge.
         zones: Iterable[Points] = (_utm(lon_lat, shift) for shift in (0, -1, 1))
         return next(filter(self.fits, zones), None)
-
-    def _distance_m(self, points_m: Points) -> float:
-        if self.near_m is None:
-            return 0.0
-        return float(np.hypot(*(points_m - self.near_m).T).min())
 
 
 def parse_origin(origin: str | Iterable[float] | None) -> tuple[float, float] | None:
@@ -69,7 +64,8 @@ def unproject(points_m: Points, projection: str) -> Points:
     from pyproj.exceptions import ProjError
 
     try:
-        return np.column_stack(Proj(projection)(*points_m.T, inverse=True, errcheck=True))
+        x, y = points_m.T
+        return np.column_stack(Proj(projection)(x, y, inverse=True, errcheck=True))
     except ProjError as error:
         raise ValueError(f"its projection {projection!r} is not usable") from error
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from intently.formats.assembly import Beside, beside_loose_file, named
+from intently.formats.assembly import ARGOVERSE_MAPS, Beside, beside_loose_file, named
 from intently.formats.coordinates import Placement
-from intently.formats.sources import stem, xml_files
+from intently.formats.sources import matching, stem, xml_files
 from intently.formats.tables import open_table
 from intently.formats.units import MPS_PER_UNIT
 
@@ -30,7 +30,7 @@ def beside_dlr_ut(path: Path) -> Beside:
 
 
 def beside_argoverse(path: Path) -> Beside:
-    maps = sorted(path.parent.glob("log_map_archive_*.json*"))
+    maps = matching(path.parent, ARGOVERSE_MAPS, [".json"])
     scenario = stem(path).removeprefix("scenario_")
     return Beside(maps=[found for found in maps if stem(found).endswith(scenario)] or maps)
 
@@ -41,12 +41,12 @@ def beside_interaction(path: Path) -> Beside:
     number = re.sub(r".*_", "", stem(path))
     maps = [
         found
-        for root in path.parents[:4]
-        for found in sorted((root / "maps").glob("*.osm"))
-        if found.stem == path.parent.name or f"{stem(path)}_".startswith(f"{found.stem}_")
+        for root in path.parents[:3]
+        for found in matching(root / "maps", "*", [".osm"])
+        if stem(found) == path.parent.name or f"{stem(path)}_".startswith(f"{stem(found)}_")
     ]
     if "_smoothed_" in path.name:
-        maps = sorted(path.parent.parent.glob("*.osm"))
+        maps = matching(path.parent.parent, "*", [".osm"])
     lights = named(path.parent, f"signal_phases_{number}.*") or named(path.parent, "traffic*light*")
     placement, limit_mps, simulated = _taf_meta_data(path.parent, number)
     return Beside(

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +13,7 @@ from intently.formats.sources import HEAD_BYTES, extension, read_bytes, read_hea
 
 MAX_TITLE_LINES = 50
 _SEPARATORS = ",;\t"
+_DECIMAL_COMMA = re.compile(rb'[;\t\n][" ]*[-+]?\d+,\d+(?:[eE][-+]?\d+)?[" ]*(?:[;\t\r\n]|\Z)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,7 @@ class Header:
     names: list[str]
     separator: str
     line: int  # Counted from 1.
+    decimal_comma: bool = False
 
 
 def simplified(name: str) -> str:
@@ -39,13 +41,15 @@ def read_delimited(
     try:
         if extension(path) == ".md":
             return _read_markdown(data.decode("utf-8-sig"), known, path)
-        if b"\0" in data[:64]:
-            raise UnicodeError
+        if b"\0" in data[:8]:
+            raise UnicodeError  # UTF-16 is valid UTF-8, full of zeros.
         if b"\n" not in data[:HEAD_BYTES]:
             data = data.replace(b"\r", b"\n")
         header = _find_header(data[: 16 * HEAD_BYTES], known)
         if not any(header.names):
             raise InputError(f"{path} is empty. Export the table again.")
+        if header.separator != "," and _DECIMAL_COMMA.search(data):
+            header, numbers = replace(header, decimal_comma=True), ()
         try:
             return _read_cells(data, header, numbers), header
         except pl.exceptions.ComputeError:

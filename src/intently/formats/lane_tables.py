@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from intently.errors import did_you_mean
 from intently.formats.delimited import simplified
@@ -122,7 +123,7 @@ def _maneuvers(cell: str | None, table: Table, row: int) -> list[str | None]:
 
 def _overriding(stated: list[Binding], mapped: Iterable[Binding]) -> tuple[Binding, ...]:
     """`stated`, and the map's bindings for the maneuvers that it does not cover."""
-    covered = defaultdict(set)
+    covered: defaultdict[str, set[str]] = defaultdict(set)
     for binding in stated:
         covered[binding.lane].update([binding.maneuver] if binding.maneuver else MANEUVERS)
     kept = [
@@ -177,5 +178,5 @@ def _cells(table: Table, column: str) -> list[str | None]:
     return table.text(column).to_list() if column in table else [None] * table.frame.height
 
 
-def _numbers(table: Table, column: str) -> np.ndarray:
+def _numbers(table: Table, column: str) -> NDArray[np.float64]:
     return table.numbers(column) if column in table else np.full(table.frame.height, np.nan)

@@ -88,17 +88,17 @@ class _Regulations:
 
     def bindings(self) -> Iterator[Binding]:
         for name, element in self.elements("traffic_light"):
-            named = [element, *element.ways("refers", self.ways)]
-            signal = next((part.tags["name"] for part in named if part.tags.get("name")), name)
+            tags = [element.tags, *(way.tags for way in element.ways("refers", self.ways))]
+            signal = next((values["name"] for values in tags if values.get("name")), name)
             for governed in self.governed(name):
                 for lane, maneuver in self.inbound(governed):
                     yield Binding(lane, maneuver, signal, "map")
 
     def posted_signs(self) -> Iterator[Sign]:
-        governed = defaultdict(list)
+        governed: defaultdict[str, list[str]] = defaultdict(list)
         for name, element in self.elements("traffic_sign", "speed_limit"):
-            for way in element.members["refers"]:
-                governed[way] += self.governed(name)
+            for sign in element.members["refers"]:
+                governed[sign] += self.governed(name)
         ranking = {
             way
             for _, element in self.elements("right_of_way", "all_way_stop")

@@ -136,7 +136,7 @@ def _read_sind(table: Table) -> Iterator[LightLog]:
     time_us = _dated(
         table, table.microseconds("timestamp_ms", 1e-3), pl.Series(np.arange(table.frame.height))
     )
-    names = [name for name in table.frame.columns if name not in (_SIND_FRAME, "timestamp_ms")]
+    names = [name for name in table.frame.columns if "light" in name.lower()]
     if names and len(time_us):
         states = np.column_stack([table.codes(name, _SIND_STATES, Light.UNKNOWN) for name in names])
         yield from _by_signal(names, time_us, states, table.name, simulated=False)
@@ -188,7 +188,7 @@ def _by_signal(
     In a log that is sampled, whole rows repeat, and every signal keeps such rows and the next.
     """
     changed = np.vstack([np.ones_like(states[0], dtype=np.bool_), states[1:] != states[:-1]])
-    repeated = ~changed.any(axis=1)
+    repeated = changed.sum(axis=1) == 0
     sampled = repeated | np.append(False, repeated[:-1])
     for name, state, keep in zip(names, states.T, changed.T | sampled, strict=True):
         yield LightLog(name, time_us[keep], state[keep], source, simulated)

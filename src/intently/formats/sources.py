@@ -1,5 +1,7 @@
 """Getting bytes and XML out of files, within limits."""
 
+import fnmatch
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -94,9 +96,15 @@ def root_tag(path: Path) -> str | None:
     return match[1].decode() if match else None
 
 
+def matching(folder: Path, pattern: str, extensions: Collection[str]) -> list[Path]:
+    """The files in `folder` whose names match a shell pattern, in any case."""
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (ten times faster)
+    matches = re.compile(rf"(?i)(?!\.){fnmatch.translate(pattern)}").match
+    paths = (folder / name for name in sorted(filter(matches, names)))
+    return [path for path in paths if extension(path) in extensions and path.is_file()]
+
+
 def xml_files(folder: Path, roots: Collection[str]) -> list[Path]:
     """The XML files in `folder` that have one of these root elements, whatever their names."""
-    files = (path for path in sorted(folder.glob("[!.]*")) if path.is_file())
-    return [
-        path for path in files if extension(path) in (".xml", ".osm") if root_tag(path) in roots
-    ]
+    files = [*matching(folder, "*.xml*", [".xml"]), *matching(folder, "*.osm*", [".osm"])]
+    return [path for path in files if root_tag(path) in roots]

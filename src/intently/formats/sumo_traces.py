@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from intently.errors import InputError
 from intently.formats.assembly import Given, beside_loose_file
@@ -49,10 +50,10 @@ _CLASSES = {
     "wheelchair": _Type(Kind.PEDESTRIAN, 1.2, 0.72),
     # These keep to ways that the map leaves out.
     "tram": _Type(Kind.OTHER, 22.0, 2.4),
-    **dict.fromkeys(
-        ("rail", "rail_urban", "rail_electric", "rail_fast", "subway", "ship"),
-        _Type(Kind.OTHER, 100.0, 3.0),
-    ),
+    "rail": _Type(Kind.OTHER, 135.0, 2.84),
+    **dict.fromkeys(("rail_urban", "subway"), _Type(Kind.OTHER, 109.5, 3.0)),
+    **dict.fromkeys(("rail_electric", "rail_fast"), _Type(Kind.OTHER, 200.0, 2.95)),
+    "ship": _Type(Kind.OTHER, 17.0, 4.0),
 }
 _BUILT_IN = {"DEFAULT_BIKETYPE": "bicycle", "DEFAULT_PEDTYPE": "pedestrian"}
 # By the two lowest signal bits: 1 is right, 2 is left, and both are hazard lights.
@@ -154,7 +155,7 @@ def _road_users(elements: Iterator[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _samples(rows: pl.DataFrame, path: Path) -> Samples:
-    kind, length_m, width_m = _types(rows, path.parent).T
+    kind, length_m, width_m = _row_types(rows, _vehicle_types(path)).T
     x, y, angle, speed, signals = (rows[name].to_numpy() for name in _NUMBERS)
     heading = CONVENTIONS["bearing_deg"][0](angle)
     east, north = np.cos(heading), np.sin(heading)
@@ -177,10 +178,11 @@ def _samples(rows: pl.DataFrame, path: Path) -> Samples:
     )
 
 
-def _types(rows: pl.DataFrame, folder: Path) -> np.ndarray:
-    """Each row's kind, length and width, from the vTypes of the route files in `folder`."""
+def _vehicle_types(fcd: Path) -> dict[str, _Type]:
+    """The vTypes of the route files beside `fcd`. A file that shares its name has the last word."""
     types = {name: _CLASSES[vehicle_class] for name, vehicle_class in _BUILT_IN.items()}
-    for path in xml_files(folder, ("routes", "additional")):
+    files = xml_files(fcd.parent, ("routes", "additional"))
+    for path in sorted(files, key=lambda path: stem(path) == stem(fcd)):
         for element in read_xml(path).iter("vType"):
             usual = _CLASSES.get(element.get("vClass", ""), _CLASSES["passenger"])
             try:
@@ -191,6 +193,11 @@ def _types(rows: pl.DataFrame, folder: Path) -> np.ndarray:
                     f"{path}: vType {element.get('id')}: {error}. Give meters."
                 ) from error
             types[element.get("id", "")] = _Type(usual.kind, length_m, width_m)
+    return types
+
+
+def _row_types(rows: pl.DataFrame, types: dict[str, _Type]) -> NDArray[np.float64]:
+    """Each row's kind, length and width."""
     names = rows["type"].fill_null("")
     distinct = names.unique()
     # A type changed during the run is named TYPE@VEHICLE.

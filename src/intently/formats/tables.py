@@ -4,7 +4,6 @@ import gzip
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -23,7 +22,7 @@ Meaning = TypeVar("Meaning")
 TABLE_EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet")
 MAX_CELLS = 1_000_000_000
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_INSTANT = "%Y-%m-%d %H:%M:%S%.f"
 # What a spreadsheet would run. A sign before a bare name, as in the lane -5.5_4, calls nothing.
 _FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[-+].*[^\w.#:])"
 
@@ -35,7 +34,7 @@ class Table:
     frame: pl.DataFrame
     name: str
     rows: NDArray[np.int64]  # (rows,), as the user counts them
-    decimal_comma: bool = False  # Whether a comma in a number can be one.
+    decimal_comma: bool = False  # If so, a point might group thousands, and is refused.
 
     def __contains__(self, column: object) -> bool:
         return column in self.frame.columns
@@ -78,10 +77,9 @@ class Table:
         if not cells.dtype.is_numeric():
             text = self.text(column)
             cells, wrong = _parse_numbers(text, self.decimal_comma)
+            usual = "-1234,5 as in other cells" if self.decimal_comma else "-1234.5"
             for index in wrong.arg_true().head(1):
-                self.refuse(
-                    index, f"{column} is {text[index][:40]!r}. Write a plain number, like -12.5."
-                )
+                self.refuse(index, f"{column} is {text[index][:40]!r}. Write numbers like {usual}.")
         values = cells.cast(pl.Float64).to_numpy()
         for index in np.flatnonzero(~np.isfinite(values) if filled else np.isinf(values))[:1]:
             found = "empty" if np.isnan(values[index]) else "infinite"
@@ -103,17 +101,19 @@ class Table:
         return pl.Series(values, nan_to_null=True).cast(pl.Int64)
 
     def _instants(self, column: str) -> pl.Series:
-        runs = self.frame[column].rle().struct.unnest()  # Rows of one frame share their time.
-        instants: list[int | None] = []
-        for text in runs["value"]:
-            try:
-                instants.append(_since_epoch_us(text))
-            except ValueError:
-                self.refuse(
-                    int(runs["len"].head(len(instants)).sum()),
-                    f"{column} is {text[:40]!r}. Write it like 2023-09-24 12:00:00.05+00:00.",
-                )
-        return pl.Series(instants, dtype=pl.Int64).gather(self.frame[column].rle_id())
+        cells = self.frame[column]
+        run = cells.rle_id()  # The rows of one frame share their time, so it is parsed once.
+        text = cells.rle().struct["value"].str.strip_chars().str.replace("T", " ", literal=True)
+        zoned, naive = (
+            text.str.to_datetime(form, time_unit="us", strict=False).dt.epoch("us")
+            for form in (f"{_INSTANT}%#z", _INSTANT)
+        )
+        instants = zoned.fill_null(naive)
+        for row in (instants.is_null() & (text != "")).gather(run).arg_true().head(1):
+            self.refuse(
+                row, f"{column} is {cells[row][:40]!r}. Write it like 2023-09-24 12:00:00.05+00:00."
+            )
+        return instants.gather(run)
 
     def keywords(
         self, column: str, meanings: Mapping[str, Meaning], empty: Meaning
@@ -150,7 +150,7 @@ def open_table(
         names = frame.columns
     else:
         frame, header = read_delimited(path, known, numbers)
-        name, first_row, decimal_comma = str(path), header.line + 1, header.separator != ","
+        name, first_row, decimal_comma = str(path), header.line + 1, header.decimal_comma
         names = header.names
     spelled = _spell(names, known)
     for column in spelled:
@@ -158,7 +158,7 @@ def open_table(
             raise InputError(f"{name} has two columns named {column!r}. Remove or rename one.")
     frame = frame.select(pl.nth(i).alias(column) for i, column in enumerate(spelled) if column)
     table = Table(frame, name, np.arange(frame.height) + first_row, decimal_comma)
-    return table if frame.is_empty() or first_row == 1 else table.where(~_blank_rows(frame))
+    return table if frame.is_empty() or first_row == 1 else _data_rows(table)
 
 
 def column_names(path: Path, known: Collection[str]) -> list[str]:
@@ -202,7 +202,7 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
         if extension(path) == ".parquet":
             frame.write_parquet(file)  # type: ignore[arg-type]
         else:
-            _as_cells(frame).write_csv(file)  # type: ignore[call-overload]
+            _as_cells(frame).write_csv(file)  # type: ignore[arg-type]
 
 
 def is_path(source: object) -> bool:
@@ -236,6 +236,15 @@ def _spell(names: list[str], known: Collection[str]) -> list[str]:
     return [name if name in known else spellings.get(simplified(name), name) for name in names]
 
 
+def _data_rows(table: Table) -> Table:
+    """Without what a spreadsheet adds: blank rows are dropped, and a row of totals is refused."""
+    table = table.where(~_blank_rows(table.frame))
+    for label in table.frame.to_series().tail(1).cast(pl.String).drop_nulls():
+        if simplified(label) in ("total", "totals", "grand_total"):
+            table.refuse(-1, "this is a row of totals. Remove it.")
+    return table
+
+
 def _blank_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
     first = pl.first().cast(pl.String).str.strip_chars().fill_null("") == ""
     if frame.width > 1 and not frame.to_series(1).has_nulls():
@@ -248,8 +257,8 @@ def _blank_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
 
 def _parse_numbers(text: pl.Series, decimal_comma: bool) -> tuple[pl.Series, pl.Series]:
     """The numbers, and which cells are neither numbers nor empty."""
-    if decimal_comma and not text.str.contains(".", literal=True).any():
-        text = text.str.replace(",", ".", literal=True)
+    if decimal_comma:
+        text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     values = text.cast(pl.Float64, strict=False)
     wrong = values.is_null() & text.is_not_null()
     return values, (wrong & ~text.str.to_lowercase().is_in(_MISSING) if wrong.any() else wrong)
@@ -264,15 +273,6 @@ def _inferred(text: pl.Series, decimal_comma: bool) -> pl.Series:
         return values.fill_nan(None)
     words = text.str.to_lowercase()
     return words == "true" if words.is_in(["true", "false"]).all() else text
-
-
-def _since_epoch_us(text: str | None) -> int | None:
-    if text is None or not text.strip():
-        return None
-    instant = datetime.fromisoformat(text.strip())
-    if instant.tzinfo is None:
-        instant = instant.replace(tzinfo=UTC)
-    return (instant - _EPOCH) // timedelta(microseconds=1)
 
 
 def _as_cells(frame: pl.DataFrame) -> pl.DataFrame:
