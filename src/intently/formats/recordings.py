@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from intently.errors import InputError
-from intently.formats import sumo_traces, track_tables
+from intently.formats import brain4cars, dreyeve, sumo_traces, track_tables
 from intently.formats.assembly import Given
 from intently.formats.coordinates import parse_origin
 from intently.formats.sources import extension, read_head, root_tag
@@ -27,13 +27,15 @@ class Reader(Protocol):
 
 
 READERS: list[Reader] = [
+    brain4cars,
+    dreyeve,
     sumo_traces,
     track_tables,
 ]
 
 _FORMATS = (
     "Give a table with track_id, time_s, x_m and y_m, SUMO's FCD output, or a recording "
-    "of DLR-UT, INTERACTION, TAF-BW, SinD or Argoverse 2 forecasting."
+    "of DLR-UT, INTERACTION, TAF-BW, SinD, Argoverse 2 forecasting, DR(eye)VE or Brain4Cars."
 )
 
 

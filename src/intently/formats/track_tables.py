@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from intently.errors import did_you_mean
 from intently.formats import data_sets
 from intently.formats.assembly import Beside, Given, beside_loose_file
+from intently.formats.cabin_tables import with_cabins
 from intently.formats.delimited import simplified
 from intently.formats.headings import CONVENTIONS, check_headings
 from intently.formats.samples import KINDS, Samples, build_tracks
@@ -116,10 +117,13 @@ def read(source: TableSource, given: Given) -> list[Scene]:
         name, beside = stem(path), layout.beside(path)
         for other in data_sets.pedestrians_of(path):
             table = _with_rows_of(table, open_table(other, _COLUMNS, _NUMBERS), layout)
-    return [
-        given.scene(name + suffix, table.name, *_tracks(part, layout), beside)
-        for suffix, part in _cases(table)
-    ]
+    scenes = []
+    for suffix, part in _cases(table):
+        tracks, zero_us = _tracks(part, layout)
+        scene = given.scene(name + suffix, table.name, tracks, zero_us, beside)
+        plain = is_path(source) and layout is _LAYOUTS[0] and not suffix
+        scenes.append(with_cabins(scene, Path(source), zero_us) if plain else scene)
+    return scenes
 
 
 def _share(layout: _Layout, columns: Collection[str]) -> float:

@@ -71,7 +71,7 @@ class Region:
     id: str  # The id of the signal, sign, track or lane; a zone's own name.
     kind: RegionKind
     time_s: NDArray[np.float64]  # (samples,), increasing
-    corners: NDArray[np.float64]  # (samples, corners >= 3, 2), in order around; NaN is occluded
+    corners: NDArray[np.float64]  # (samples, corners, 2), in order around; NaN is occluded
     hold_s: float = OUTLINE_HOLD_S  # Infinite for something fixed in the view.
 
     def contains(self, time_s: NDArray[np.float64], xy: NDArray[np.float64]) -> NDArray[np.float64]:

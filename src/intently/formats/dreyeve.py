@@ -1,0 +1,143 @@
+"""DR(eye)VE drives with the SCOUT labels: `vehicle_data/NN.xlsx` and `gaze_data/NN.txt`.
+
+`lat action` and `context` become labels. `acc`, `lat_m` and `lon_m` were computed with hindsight
+and are not read. Nor is `course`, which was interpolated the long way around north.
+"""
+
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from intently.errors import InputError
+from intently.formats.assembly import Beside, Given, named
+from intently.formats.coordinates import Placement
+from intently.formats.samples import Samples, build_tracks
+from intently.formats.sources import read_bytes, stem
+from intently.formats.tables import Table, open_table
+from intently.scene import Cabin, Gaze, Label, Scene, Stream
+from intently.scene.cabin import GAZE_HOLD_S
+
+TRACK_ID = "ego"
+_FRAME_US = 40_000
+_ROOF_PX, _GLASSES_PX = (1920, 1080), (960, 720)
+_VEHICLE_COLUMNS = ("frame", "speed", "lat", "lon")
+_GAZE_COLUMNS = ("frame_gar", "X", "X_gar", "Y_gar", "event_type", "loc")
+_PLACES = {
+    "look_left_mirror": "In-vehicle:lmirror",
+    "look_right_mirror": "In-vehicle:rmirror",
+    "look_rear_mirror": "In-vehicle:rvmirror",
+    "look_aside": "Out-of-frame",
+}
+_TURNS = {"turn left": "left", "turn right": "right", "U-turn": "u_turn"}
+_LANE_CHANGES = {"lane change left": "left", "lane change right": "right"}
+_BEFORE_S, _AFTER_S = 4.0, 0.5  # A junction's label reaches this far either side of its frame.
+_SAME_JUNCTION_S = 1.0  # A turn that misses every junction frame by more has none.
+
+Episode = tuple[str | None, float, float]  # Action, start and end.
+
+
+def recognizes(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx" and path.stem.isdigit()
+
+
+def read(path: Path, given: Given) -> list[Scene]:
+    table = _open_sheet(path)
+    time_us = table.numbers("frame", filled=True).astype(np.int64) * _FRAME_US - _FRAME_US
+    lon_lat = np.column_stack([table.numbers("lon"), table.numbers("lat")])
+    fixed = np.flatnonzero(~np.isnan(lon_lat).any(axis=1))
+    if not len(fixed):
+        raise InputError(f"{path} has no row with lat and lon. Check the export.")
+    longitude, latitude = lon_lat[fixed[time_us[fixed].argmin()]]
+    placement = Placement(origin=given.origin or (latitude, longitude))
+    xy_m = np.asarray(placement.project(lon_lat))
+    track_id = pl.repeat(TRACK_ID, len(time_us), eager=True)
+    tracks, zero_us = build_tracks(
+        Samples(str(path), track_id, time_us, {"x": xy_m[:, 0], "y": xy_m[:, 1]})
+    )
+    order = np.argsort(time_us, kind="stable")  # One drive's rows are shuffled.
+    time_s = (time_us[order] - zero_us) / 1e6
+    streams = {"speedometer_mps": Stream(time_s, table.numbers("speed")[order] / 3.6)}
+    cabin = Cabin(TRACK_ID, streams=streams)
+    for gaze_file in named(path.absolute().parent.parent / "gaze_data", f"{path.stem}.*")[:1]:
+        cabin = _with_gaze(cabin, gaze_file, zero_us)
+    scene = given.scene(stem(path), str(path), tracks, zero_us, Beside(placement=placement))
+    return [replace(scene, cabins=(cabin,), labels=_labels(table, order, time_s))]
+
+
+def _open_sheet(path: Path) -> Table:
+    from fastexcel import FastExcelError, read_excel
+
+    try:
+        sheet = read_excel(read_bytes(path)).load_sheet(0, dtypes="string").to_polars()
+    except FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path} is not a readable workbook: {cause}. Copy it again.") from error
+    table = open_table(sheet, (*_VEHICLE_COLUMNS, "lat action", "context"))
+    table = replace(table, name=str(path), rows=table.rows + 1)
+    table.require(_VEHICLE_COLUMNS)
+    return table
+
+
+def _with_gaze(cabin: Cabin, path: Path, zero_us: int) -> Cabin:
+    try:
+        frame = pl.read_csv(read_bytes(path), separator=" ", infer_schema=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} is not a space-separated table. Copy it again.") from error
+    table = Table(frame, str(path), np.arange(frame.height) + 2)
+    table.require(_GAZE_COLUMNS)
+    time_s = (table.numbers("frame_gar", filled=True) * _FRAME_US - zero_us) / 1e6
+    for index in np.flatnonzero(np.diff(time_s) < 0)[:1]:
+        table.refuse(index + 1, "frame_gar goes back. Sort the rows by it.")
+    blink = table.text("event_type").eq_missing("Blink").to_numpy()
+
+    def stream(values: NDArray) -> Stream:
+        return Stream(time_s, np.where(blink, np.nan, values), GAZE_HOLD_S)
+
+    # In the glasses' own picture, a position is the turn of the eyes within the head.
+    eye = 0.5 - table.numbers("X") / _GLASSES_PX[0]
+    place = table.text("loc")
+    streams = {
+        "eye_leftward": stream(np.where(np.abs(eye) <= 0.5, eye, np.nan)),
+        **{name: stream(place.eq_missing(loc).to_numpy()) for name, loc in _PLACES.items()},
+    }
+    xy = np.column_stack([table.numbers("X_gar"), table.numbers("Y_gar")]) / _ROOF_PX
+    gaze = Gaze(time_s, np.where(blink[:, None], np.nan, xy))
+    return replace(cabin, gaze=gaze, streams={**cabin.streams, **streams})
+
+
+def _labels(table: Table, order: NDArray, time_s: NDArray[np.float64]) -> tuple[Label, ...]:
+    if "lat action" not in table or "context" not in table:
+        return ()
+    episodes: list[Episode] = []
+    rows = zip(table.text("lat action").gather(order), time_s.tolist(), strict=True)
+    for action, run in groupby(rows, key=lambda row: row[0]):
+        times_s = [row[1] for row in run]
+        episodes.append((action, times_s[0], times_s[-1]))
+    junctions_s = time_s[table.text("context").is_not_null().to_numpy()[order]].tolist()
+    changes = (
+        Label(TRACK_ID, "lane_change", _LANE_CHANGES.get(action or "", "none"), start_s, end_s)
+        for action, start_s, end_s in episodes
+    )
+    return (*_maneuvers(episodes, junctions_s), *changes)
+
+
+def _maneuvers(episodes: list[Episode], junctions_s: list[float]) -> list[Label]:
+    """A label for each junction, which is straight on unless a turn belongs to it."""
+    turns: dict[float, Episode] = {}
+    for action, start_s, end_s in episodes:
+        if action in _TURNS:
+            misses_s = {at_s: max(start_s - at_s, at_s - end_s, 0) for at_s in junctions_s}
+            least_s = min([*misses_s.values(), _SAME_JUNCTION_S])
+            own = (at_s for at_s, miss_s in misses_s.items() if miss_s == least_s)
+            turns |= dict.fromkeys(own, (_TURNS[action], start_s, end_s))
+    labels, free_s = [], 0.0
+    for at_s in junctions_s:
+        value, start_s, _ = turns.get(at_s, (None, at_s, at_s))
+        start_s = min(max(min(start_s, at_s - _BEFORE_S), free_s), at_s)
+        free_s = at_s + _AFTER_S
+        labels.append(Label(TRACK_ID, "maneuver", value or "straight", start_s, free_s, at_s))
+    return labels
