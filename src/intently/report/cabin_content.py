@@ -1,0 +1,63 @@
+"""What the page shows of a driver's seat: gaze, what was in view, and the controls."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from intently.report.packing import Column, Content, runs
+from intently.scene import Tracks
+from intently.scene.cabin import Cabin, Control, Gaze, Region, RegionKind, look_at
+
+_STEP_S = 0.04  # The streams have clocks of their own; the page gets them all on one.
+_MOST_SAMPLES = 200_000
+_ON_TOP_LAST = (
+    RegionKind.ZONE,
+    RegionKind.LANE,
+    RegionKind.ROAD_USER,
+    RegionKind.SIGN,
+    RegionKind.LIGHT,
+)
+
+
+def cabin_content(cabin: Cabin, tracks: Tracks) -> Content:
+    index = tracks.ids.index(cabin.track_id)
+    start_s, end_s = tracks.time_s[[tracks.starts[index], tracks.starts[index + 1] - 1]]
+    time_s = np.arange(start_s, end_s + _STEP_S, max(_STEP_S, (end_s - start_s) / _MOST_SAMPLES))
+    regions = sorted(cabin.regions, key=lambda region: _ON_TOP_LAST.index(region.kind))
+    return {
+        "trackId": cabin.track_id,
+        "time": Column(time_s, 0.001),
+        "gaze": _gaze(cabin.gaze, regions, time_s) if cabin.gaze else None,
+        "regions": [_region(region) for region in regions],
+        "controls": {
+            control.name.lower(): Column(cabin.streams[control].at(time_s), 0.005)
+            for control in Control
+            if control in cabin.streams
+        },
+    }
+
+
+def _gaze(gaze: Gaze, regions: list[Region], time_s: NDArray[np.float64]) -> Content:
+    """The point of gaze, and its target: the topmost region that holds it."""
+    x, y = gaze.at(time_s).T
+    names = pl.Series([None, "elsewhere" if regions else "in view", *map(_name, regions)])
+    target = np.where(np.isnan(x), 0, 1)
+    for code, region in enumerate(regions, start=2):
+        target[look_at(gaze, [region], time_s).on == 1] = code
+    return {"x": Column(x, 0.002), "y": Column(y, 0.002), "target": runs(names.gather(target))}
+
+
+def _name(region: Region) -> str:
+    return f"{region.kind} {region.id}" if region.kind != RegionKind.ZONE else region.id
+
+
+def _region(region: Region) -> Content:
+    return {
+        "name": _name(region),
+        "kind": region.kind,
+        "time": Column(region.time_s, 0.001),
+        "hold": region.hold_s if np.isfinite(region.hold_s) else None,
+        # Corner by corner, so that neighbors in the column are near each other.
+        "x": Column(region.corners[:, :, 0].T, 0.002),
+        "y": Column(region.corners[:, :, 1].T, 0.002),
+    }

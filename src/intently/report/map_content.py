@@ -1,0 +1,94 @@
+"""What the page draws under the road users: lanes, junctions, signs, and where the lights stand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.driving.results import Findings
+from intently.report.packing import Column, Content
+from intently.roads.geometry import heading_at, point_at, stations
+from intently.roads.junction import Path
+from intently.scene import Binding, Lane, LaneMap, LaneUse
+
+Points = NDArray[np.float64]
+
+_MARGIN_M = 200.0  # Lanes farther than this from the tracks' bounding box are left out.
+_LEFT_TO_RIGHT = ("u_turn", "left", None, "straight", "right")
+
+
+def map_content(findings: Findings, origin_m: Points) -> Content:
+    lane_map = findings.scene.lane_map or LaneMap({})
+    lanes = _near(list(lane_map.lanes.values()), findings.scene.tracks.xy_m)
+    paths: dict[str, list[Path]] = {}
+    for junction in findings.junctions:
+        for path in junction.paths:
+            if path.legal:
+                paths.setdefault(path.inbound, []).append(path)
+    bindings: dict[str, list[Binding]] = {}
+    for binding in findings.scene.bindings:
+        if binding.signal in findings.scene.signals:
+            bindings.setdefault(binding.lane, []).append(binding)
+    return {
+        "lanes": _lines([lane.centerline_m for lane in lanes], origin_m)
+        | {
+            "width": Column([lane.width_m for lane in lanes], 0.01),
+            "use": [lane.use for lane in lanes],
+            "inJunction": [lane.in_junction for lane in lanes],
+            "inferred": [lane.inferred for lane in lanes],
+        },
+        "junctions": _lines([each.neutral_area_m for each in findings.junctions], origin_m)
+        | {"inferred": [each.inferred for each in findings.junctions]},
+        "stopLines": _lines([line.points_m for line in lane_map.stop_lines], origin_m),
+        "signs": [
+            {
+                "kind": sign.kind,
+                "xy": (sign.xy_m - origin_m).tolist(),
+                "limit": sign.speed_limit_mps,
+            }
+            for sign in lane_map.signs
+        ],
+        "entries": [
+            _entry(lane, paths.get(lane.id, []), bindings.get(lane.id, []), origin_m)
+            for lane in lanes
+            if lane.id in paths or lane.id in bindings
+        ],
+    }
+
+
+def _near(lanes: list[Lane], xy_m: Points) -> list[Lane]:
+    if not len(xy_m):
+        return lanes
+    low = np.array([axis.min() for axis in xy_m.T]) - _MARGIN_M
+    high = np.array([axis.max() for axis in xy_m.T]) + _MARGIN_M
+    return [
+        lane
+        for lane in lanes
+        if (lane.centerline_m.max(axis=0) >= low).all()
+        and (lane.centerline_m.min(axis=0) <= high).all()
+    ]
+
+
+def _lines(lines: Sequence[Points], origin_m: Points) -> Content:
+    x_m, y_m = (np.concatenate([np.empty((0, 2)), *lines]) - origin_m).T
+    starts = np.cumsum([0, *map(len, lines)])
+    return {"starts": Column(starts), "x": Column(x_m, 0.01), "y": Column(y_m, 0.01)}
+
+
+def _entry(lane: Lane, paths: list[Path], bindings: list[Binding], origin_m: Points) -> Content:
+    """Where a lane's traffic stops, the turns it may make, and its lights from left to right."""
+    if paths:
+        line, station_m = paths[0].points_m, paths[0].stop_line_m
+    else:
+        line = lane.centerline_m
+        station_m = 0.0 if lane.use == LaneUse.CROSSING else stations(line)[-1]
+    ordered = sorted(bindings, key=lambda binding: _LEFT_TO_RIGHT.index(binding.maneuver))
+    lights = {binding.signal: binding.source == "inferred" for binding in ordered}
+    return {
+        "xy": (point_at(line, [station_m])[0] - origin_m).tolist(),
+        "heading": float(heading_at(line, station_m)),
+        "width": lane.width_m,
+        "use": lane.use,
+        "turns": sorted({path.maneuver for path in paths}),
+        "lights": [{"signal": name, "inferred": inferred} for name, inferred in lights.items()],
+    }

@@ -1,0 +1,46 @@
+// The labeled columns of the frames table: their titles, colors and wording.
+
+import { LIGHT_COLORS, MANEUVER_COLORS } from "paint.js";
+import { words } from "text.js";
+
+const TINTS = [
+  "#cfe2f3",
+  "#f3dcc0",
+  "#d9d2ec",
+  "#cde8de",
+  "#f1d4e3",
+  "#e9e6bd",
+  "#dde2e8",
+  "#a9c9e6",
+  "#e3bfa6",
+];
+const PHASE_TINTS = { approach: "#dbe8f5", traverse: "#a9c9e6", exit: "#dde2e8" };
+
+/** A pale color for each of `names`. Bars carry their label, so the colors only tell them apart. */
+export const tints = (names) => (label) => TINTS[names.indexOf(label) % TINTS.length];
+
+const LEVELS = [
+  {
+    column: "navigating",
+    title: "1 Junction",
+    colorOf: (label) => (label === "true" ? "#dde2e8" : "#f6f8fa"),
+    textOf: (label) => (label === "true" ? "navigating" : "none"),
+  },
+  {
+    column: "maneuver",
+    title: "2 Maneuver",
+    colorOf: (label) => MANEUVER_COLORS[label] ?? TINTS[0],
+  },
+  { column: "phase", title: "3 Phase", colorOf: (label) => PHASE_TINTS[label] ?? TINTS[0] },
+  { column: "activity", title: "4 Activity" },
+  { column: "attention", title: "5 Attention" },
+  { column: "light", title: "Light", colorOf: (label) => LIGHT_COLORS[label] ?? TINTS[0] },
+];
+
+/** The levels about which this recording says anything. */
+export function levelsOf({ labels }) {
+  return LEVELS.map((level) => {
+    const runs = labels[level.column];
+    return { runs, colorOf: tints(runs.names), textOf: words, ...level };
+  }).filter(({ runs }) => runs.names.length);
+}

@@ -1,0 +1,120 @@
+// One unpacked recording, and the questions that the views ask of it.
+
+export const ROUNDING_S = 0.0011; // Times arrive rounded to a millisecond.
+const LONGEST_STEP_S = 2; // Between samples further apart, a road user counts as unobserved.
+
+/** Index of the last of sorted[from..to) that is at most `value`; from - 1 if there is none. */
+export function lastAtMost(sorted, value, from = 0, to = sorted.length) {
+  while (from < to) {
+    const middle = (from + to) >>> 1;
+    if (sorted[middle] <= value) from = middle + 1;
+    else to = middle;
+  }
+  return from - 1;
+}
+
+export function labelAt(runs, row) {
+  return runs.names[runs.codes[lastAtMost(runs.rows, row)]];
+}
+
+export function lightAt(signal, time) {
+  return signal.states[lastAtMost(signal.time, time + ROUNDING_S)] ?? "unknown";
+}
+
+/** The runs that overlap samples first..last, as spans of time. */
+export function spansOf(runs, times, first, last) {
+  const spans = [];
+  for (let run = lastAtMost(runs.rows, first); runs.rows[run] <= last; run++) {
+    const label = runs.names[runs.codes[run]];
+    const start = times[Math.max(runs.rows[run], first)];
+    const end = times[Math.min(runs.rows[run + 1] ?? last, last)];
+    if (label !== undefined) spans.push({ label, start, end });
+  }
+  return spans;
+}
+
+export function signalSpans(signal, end) {
+  return signal.states.map((label, i) => ({
+    label,
+    start: signal.time[i],
+    end: signal.time[i + 1] ?? end,
+  }));
+}
+
+export class Recording {
+  constructor(content) {
+    Object.assign(this, content);
+    this.tracks = content.tracks.ids.map((id, index) => this.#track(content.tracks, id, index));
+    this.trackById = new Map(this.tracks.map((track) => [track.id, track]));
+    this.signalById = new Map(this.signals.map((signal) => [signal.id, signal]));
+    this.duration = this.tracks.reduce((latest, track) => Math.max(latest, track.end), 0);
+    this.faults = this.sensors.filter((sensor) => sensor.fault && sensor.fault !== "none");
+
+    const warnings = this.warnings.map((row) => ({ ...row, verdict: "warning", reason: row.text }));
+    this.findings = [...this.verdicts, ...warnings].sort((a, b) => a.time_s - b.time_s);
+    for (const finding of this.findings) {
+      finding.track = this.trackById.get(finding.track_id);
+      finding.track?.findings.push(finding);
+    }
+    for (const passage of this.passages)
+      this.trackById.get(passage.track_id)?.passages.push(passage);
+    for (const cabin of this.cabins) this.trackById.get(cabin.trackId).cabin = cabin;
+  }
+
+  #track({ starts, length, width }, id, index) {
+    const [first, last] = [starts[index], starts[index + 1] - 1];
+    return {
+      id,
+      first,
+      last,
+      start: this.frames.time[first],
+      end: this.frames.time[last],
+      kind: labelAt(this.labels.kind, last),
+      length: length[index],
+      width: width[index],
+      findings: [],
+      passages: [],
+    };
+  }
+
+  withVerdict(verdict) {
+    return this.findings.filter((finding) => finding.verdict === verdict);
+  }
+
+  /** The track's latest row at `time`, or -1 before and after the track. */
+  rowAt(track, time) {
+    if (time < track.start - ROUNDING_S || time > track.end + ROUNDING_S) return -1;
+    return Math.max(
+      track.first,
+      lastAtMost(this.frames.time, time + ROUNDING_S, track.first, track.last + 1),
+    );
+  }
+
+  /** Where the road user is, between its samples; null before and after the track. */
+  poseAt(track, time) {
+    const row = this.rowAt(track, time);
+    if (row < 0) return null;
+    const { time: times, x, y, heading } = this.frames;
+    const next = Math.min(row + 1, track.last);
+    const step = times[next] - times[row];
+    const share = step ? Math.max(0, time - times[row]) / step : 0;
+    const turn = heading[next] - heading[row];
+    return {
+      row,
+      x: x[row] + share * (x[next] - x[row]),
+      y: y[row] + share * (y[next] - y[row]),
+      heading: heading[row] + share * (Math.atan2(Math.sin(turn), Math.cos(turn)) || 0),
+      observed: step <= LONGEST_STEP_S || time - times[row] < ROUNDING_S,
+    };
+  }
+
+  /** The lines of an explanation; none if `index` is missing. */
+  explanation(index) {
+    const { lines, members, starts } = this.explanations;
+    if (index == null) return [];
+    return Array.from(members.subarray(starts[index], starts[index + 1]), (line) => {
+      const [depth, text, place, rule] = lines[line];
+      return { depth, text, place, rule };
+    });
+  }
+}

@@ -1,0 +1,58 @@
+// What is on show. Views watch it; controls update it.
+
+export const state = {
+  recording: null,
+  view: "playback",
+  list: "findings",
+  time: 0,
+  playing: false,
+  speed: 1,
+  track: null,
+  finding: null,
+  follow: false,
+  camera: { x: 0, y: 0, scale: 1 }, // The map's middle in meters, and pixels per meter.
+  size: 0, // Counts resizes, so that canvases can watch for them.
+};
+
+const watchers = [];
+let scheduled = false;
+
+/** Call `draw` in each frame in which one of the values that `pick` lists has changed. */
+export function watch(pick, draw) {
+  watchers.push({ pick, draw, seen: null });
+}
+
+export function update(changes) {
+  Object.assign(state, changes);
+  if (scheduled) return;
+  scheduled = true;
+  requestAnimationFrame(render);
+}
+
+export function render() {
+  scheduled = false;
+  if (!state.recording) return;
+  for (const watcher of watchers) {
+    const values = watcher.pick(state);
+    if (watcher.seen?.every((value, i) => Object.is(value, values[i]))) continue;
+    watcher.seen = values;
+    watcher.draw(state);
+  }
+}
+
+export function seek(time) {
+  update({ time: Math.min(Math.max(time, 0), state.recording.duration) });
+}
+
+export function showFinding(finding) {
+  update({ view: "playback", playing: false, track: finding.track ?? null, finding });
+  seek(finding.time_s);
+}
+
+/** Select a road user, and go to its first passage if it is not there at present. */
+export function showTrack(track) {
+  update({ track, finding: null });
+  if (track && state.recording.rowAt(track, state.time) < 0) {
+    seek(track.passages[0]?.enter_s ?? track.start);
+  }
+}

@@ -1,0 +1,174 @@
+// The map's moving layer: road users, lights and the selection, with their legend.
+
+import { lookThrough, toScreen, toWorld } from "camera.js";
+import { drawLight, drawRoadUser } from "glyphs.js";
+import {
+  ALARM,
+  INK,
+  LIGHT_COLORS,
+  MANEUVER_COLORS,
+  disc,
+  placed,
+  polyline,
+  prepare,
+  shade,
+  stroke,
+} from "paint.js";
+import { labelAt, lightAt } from "recording.js";
+import { showTrack, state, watch } from "state.js";
+import { byId, el, fill, sentence, words } from "text.js";
+
+const VIOLATION_SHOWN_S = [-1, 4]; // A ring marks the offender from this long before to this long after.
+const REACH_PX = 14; // How near a click must be.
+
+function present({ recording, time }) {
+  const found = [];
+  for (const track of recording.tracks) {
+    const pose = recording.poseAt(track, time);
+    if (pose) found.push({ track, pose });
+  }
+  return found;
+}
+
+function violationNow(track, time) {
+  const [from, to] = VIOLATION_SHOWN_S;
+  return track.findings.find(
+    (f) => f.verdict === "violated" && time >= f.time_s + from && time <= f.time_s + to,
+  );
+}
+
+/** Solid where the selected road user has been, dotted where it goes next. */
+function drawRoute(context, { recording, track, time }, pixel) {
+  const row = recording.rowAt(track, Math.min(Math.max(time, track.start), track.end));
+  context.lineJoin = "round";
+  stroke(
+    context,
+    polyline(recording.frames, track.first, row, 4 * pixel),
+    "#0b62a490",
+    2.5 * pixel,
+  );
+  stroke(
+    context,
+    polyline(recording.frames, row, track.last, 4 * pixel),
+    "#0b62a490",
+    1.5 * pixel,
+    [2 * pixel, 4 * pixel],
+  );
+}
+
+function drawLights(context, { recording, time }, pixel) {
+  for (const { xy, heading, width, use, lights } of recording.map.entries) {
+    const share = width / lights.length;
+    lights.forEach(({ signal, inferred }, i) => {
+      const light = lightAt(recording.signalById.get(signal), time);
+      placed(context, ...xy, heading, () => {
+        context.translate(0, width / 2 - share * (i + 0.5));
+        context.fillStyle = LIGHT_COLORS[light];
+        if (use !== "crossing") context.fillRect(-0.2, -0.47 * share, 0.4, 0.94 * share);
+        context.translate(0.3, 0);
+        drawLight(context, light, inferred, Math.max(use === "road" ? 1.6 : 1.1, 5 * pixel));
+      });
+    });
+  }
+}
+
+function drawTag(context, text, x, y, color) {
+  const width = Math.min(context.measureText(text).width, 260) + 12;
+  const box = new Path2D();
+  box.roundRect(x - width / 2, y - 20, width, 18, 4);
+  shade(context, box, color);
+  context.fillStyle = "white";
+  context.fillText(text, x - width / 2 + 6, y - 10.5, 260);
+}
+
+function drawTraffic(shown) {
+  const { recording, time, camera } = shown;
+  const { context } = prepare(byId("traffic"));
+  const pixel = 1 / camera.scale;
+  const users = present(shown);
+
+  context.save();
+  lookThrough(context, shown);
+  if (shown.track) drawRoute(context, shown, pixel);
+  for (const { track, pose } of users) {
+    placed(context, pose.x, pose.y, pose.heading || 0, () => {
+      context.globalAlpha = pose.observed && track.kind !== "other" ? 1 : 0.35;
+      drawRoadUser(
+        context,
+        track,
+        labelAt(recording.labels.maneuver, pose.row),
+        pixel,
+        !isNaN(pose.heading),
+      );
+    });
+  }
+  drawLights(context, shown, pixel);
+  context.restore();
+
+  for (const { track, pose } of users) {
+    const violation = violationNow(track, time);
+    if (!violation && track !== shown.track) continue;
+    const [x, y] = toScreen(shown, pose.x, pose.y);
+    const radius = (track.length / 2) * camera.scale + 7;
+    const color = violation ? ALARM : INK;
+    stroke(context, disc(x, y, radius), color, 2);
+    drawTag(
+      context,
+      violation ? `${track.id} · ${words(violation.rule)}` : track.id,
+      x,
+      y - radius,
+      color,
+    );
+  }
+}
+
+export function selectAt(left, top) {
+  const [x, y] = toWorld(state, left, top);
+  const away = ({ pose }) => Math.hypot(pose.x - x, pose.y - y);
+  const near = present(state).filter(
+    (user) => away(user) < user.track.length / 2 + REACH_PX / state.camera.scale,
+  );
+  if (near.length) showTrack(near.sort((a, b) => away(a) - away(b))[0].track);
+}
+
+function key(text, draw) {
+  const canvas = el("canvas");
+  const { context } = prepare(canvas, 20, 16);
+  context.transform(1, 0, 0, -1, 10, 8);
+  draw(context);
+  return el("span", {}, canvas, text);
+}
+
+function drawLegend({ recording }) {
+  const { map, labels } = recording;
+  const lights = map.entries.flatMap((entry) => entry.lights);
+  const states = new Set(lights.flatMap(({ signal }) => recording.signalById.get(signal).states));
+  const inferred = [
+    ...lights.map((light) => light.inferred),
+    ...map.lanes.inferred,
+    ...map.junctions.inferred,
+  ];
+  const car = (maneuver) => (context) =>
+    drawRoadUser(context, { length: 19, width: 10 }, maneuver, 1);
+  fill(
+    byId("legend"),
+    Object.keys(MANEUVER_COLORS)
+      .filter((maneuver) => labels.maneuver.names.includes(maneuver))
+      .map((maneuver) => key(sentence(maneuver), car(maneuver))),
+    key("No maneuver", car()),
+    labels.kind.names.includes("pedestrian") &&
+      key("Pedestrian", (context) =>
+        drawRoadUser(context, { kind: "pedestrian", length: 0, width: 0 }, null, 1),
+      ),
+    Object.keys(LIGHT_COLORS)
+      .filter((light) => states.has(light))
+      .map((light) => key(sentence(light), (context) => drawLight(context, light, false, 10))),
+    inferred.includes(true) && key("Inferred", (context) => drawLight(context, "unknown", true, 9)),
+    !map.lanes.use.length && el("span", {}, "No map: gray traces show where traffic went"),
+  );
+}
+
+export function mountTraffic() {
+  watch((s) => [s.recording, s.camera, s.size, s.time, s.track], drawTraffic);
+  watch((s) => [s.recording], drawLegend);
+}
