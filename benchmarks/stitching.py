@@ -2,8 +2,8 @@
 
 Every track long enough is cut once, and its second part gets a new id. A quarter of the cut tracks
 then lose their first part and a quarter their second, which leaves ends and beginnings with no
-true partner. A link at a cut is false unless it joins the two parts of one track. Links between ends
-that the data set already had are counted apart: on real data, nobody knows which of them are true.
+true partner. A link at a cut is false unless it joins the two parts of one track. Links between
+ends that the data set already had are counted apart: nobody knows which of those are true.
 """
 
 import time

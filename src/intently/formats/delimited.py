@@ -62,7 +62,7 @@ def _cause(error: Exception) -> str:
     text = str(error).partition("\n")[0]
     if isinstance(error, UnicodeError) or "utf" in text.lower():
         return "it is not UTF-8 text. Save it as CSV in UTF-8."
-    if "more fields" in text:
+    if "more fields" in text or "not specified in schema" in text:
         return "a row has more cells than the header. Quote cells that hold the separator."
     return f"{text[:200]}. Check its quotes and separators."
 

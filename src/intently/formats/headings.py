@@ -51,18 +51,17 @@ def check_headings(
 
 
 def _courses(tracks: Tracks) -> tuple[NDArray[np.int64], Angles]:
-    """Some rows where a vehicle keeps its course, which jitter does not, and that course."""
+    """Some rows where a vehicle keeps its course for four strides, which jitter does not, and that course."""
     rows = np.arange(0, len(tracks), len(tracks) // _PROBES + 1)
     rows = rows[(tracks.kind[rows] <= Kind.MOTORCYCLE) & ~np.isnan(tracks.heading_rad[rows])]
-    clock_s = tracks.time_s + tracks.track * (tracks.time_s.max() + 2 * _STRIDE_S)
-    before = np.searchsorted(clock_s, clock_s[rows] - _STRIDE_S)
-    after = np.searchsorted(clock_s, clock_s[rows] + _STRIDE_S, side="right") - 1
-    start, middle, end = (tracks.xy_m[index] @ (1, 1j) for index in (before, rows, after))
-    came, went = middle - start, end - middle
-    steady = (np.minimum(abs(came), abs(went)) > _STRIDE_M) & (
-        np.cos(np.angle(came) - np.angle(went)) > _ALIGNED
-    )
-    return rows[steady], np.angle(end - start)[steady]
+    clock_s = tracks.time_s + tracks.track * (tracks.time_s.max() + 4 * _STRIDE_S)
+    strides = np.arange(-2, 3)[:, None] * _STRIDE_S
+    first, last = tracks.starts[tracks.track[rows]], tracks.starts[tracks.track[rows] + 1] - 1
+    visited = np.searchsorted(clock_s, clock_s[rows] + strides).clip(first, last)
+    legs = np.diff(tracks.xy_m[visited] @ (1, 1j), axis=0)
+    straight = np.cos(np.diff(np.angle(legs), axis=0)) > _ALIGNED
+    steady = (abs(legs) > _STRIDE_M).all(axis=0) & straight.all(axis=0)
+    return rows[steady], np.angle(legs[1] + legs[2])[steady]
 
 
 def _agreement(heading_rad: Angles, course_rad: Angles) -> float:

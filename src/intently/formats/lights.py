@@ -152,10 +152,10 @@ def _read_sumo(path: Path) -> Iterator[LightLog]:
     controllers = defaultdict(list)
     for number, element in enumerate(root.iterfind("tlsState"), start=1):
         try:
-            time_us = np.int64(round(sumo_seconds(element.attrib["time"]) * 1e6))
+            time_us = sumo_microseconds(element.attrib["time"])
             states = [_SUMO_STATES[letter].value for letter in element.attrib["state"]]
             controllers[element.attrib["id"]].append((time_us, states))
-        except (KeyError, ValueError, OverflowError) as error:
+        except (KeyError, ValueError) as error:
             raise InputError(
                 f"{path}, tlsState {number}: cannot use {error}. "
                 f"Each needs an id, a time, and a state made of {''.join(_SUMO_STATES)}."
@@ -170,10 +170,13 @@ def _read_sumo(path: Path) -> Iterator[LightLog]:
         )
 
 
-def sumo_seconds(text: str) -> float:
-    """Seconds, or the [days:]hours:minutes:seconds of `--human-readable-time`."""
-    parts = reversed(text.split(":"))
-    return sum(float(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
+def sumo_microseconds(text: str) -> int:
+    """From seconds, or from the [days:]hours:minutes:seconds of `--human-readable-time`."""
+    parts = zip(reversed(text.split(":")), (1, 60, 3600, 86400), strict=False)
+    seconds = sum(float(part) * unit for part, unit in parts)
+    if not abs(seconds) < 1e10:
+        raise ValueError(f"the time {text[:40]!r}")
+    return round(seconds * 1e6)
 
 
 def _by_signal(

@@ -77,10 +77,11 @@ def _use(edge: Element, lane: Element) -> LaneUse | None:
 
 
 def _links(net: Element) -> Iterator[_Link]:
+    # By position: netconvert writes index="0" on every lane of some internal edges.
     lane_ids = {
-        (edge.attrib["id"], lane.attrib["index"]): lane.attrib["id"]
+        (edge.attrib["id"], str(index)): lane.attrib["id"]
         for edge in net.iterfind("edge")
-        for lane in edge.iterfind("lane")
+        for index, lane in enumerate(edge.iterfind("lane"))
     }
     for connection in net.iterfind("connection"):
         values = connection.attrib

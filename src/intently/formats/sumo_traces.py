@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from intently.errors import InputError
 from intently.formats.assembly import Given, beside_loose_file
 from intently.formats.headings import CONVENTIONS
-from intently.formats.lights import sumo_seconds
+from intently.formats.lights import sumo_microseconds
 from intently.formats.samples import Samples, build_tracks
 from intently.formats.sources import (
     HEAD_BYTES,
@@ -139,7 +139,7 @@ def _attributes(fields: pl.DataFrame) -> pl.DataFrame:
 
 def _road_users(elements: Iterator[pl.DataFrame]) -> pl.DataFrame:
     rows = pl.concat(elements)
-    times_us = [round(sumo_seconds(text) * 1e6) for text in rows["time"].drop_nulls()]
+    times_us = [sumo_microseconds(text) for text in rows["time"].drop_nulls()]
     step = pl.col("time").is_not_null().cum_sum().cast(pl.Int64) - 1
     tag = pl.col("tag")
     # A passenger follows its vehicle in the file, at the same place.

@@ -19,6 +19,7 @@ MAX_GAP_S = 5.0
 MIN_PROBABILITY = 0.9
 
 _MIN_HISTORY_S = 0.3
+_GATE = 4.0  # A newcomer more scales than this from the expected place is someone else.
 _FIT_S, _FIT_SAMPLES = 1.0, 11
 _POSITION_M, _VELOCITY_MPS, _HEADING_RAD = 0.4, 0.4, 0.15  # A tracker's usual errors.
 _ACCELERATION_MPS2, _SLOW_MPS2, _YAW_RATE_RPS = 1.0, 0.3, 0.12  # How motion usually changes.
@@ -94,8 +95,9 @@ def _odds(tracks: Tracks, lost: Rows, first: Rows, gap_s: Floats) -> Floats:
     change = np.where(known, change, 0)
     miss = _vectors(tracks.xy_m[first]) - place - (velocity + change / 2) * gap_s
     drift_m = np.hypot(change_mps * np.where(known, 0.2, 0.5), noise_mps) * gap_s
-    odds = _density(miss / course, np.hypot(drift_m, noise_m)) / _NEWCOMERS_PER_M2
-    alike = _density(change / course, np.hypot(change_mps, _VELOCITY_MPS)) * _VELOCITIES_M2PS2
+    near, plausible = _density(miss / course, np.hypot(drift_m, noise_m))
+    odds = near * plausible / _NEWCOMERS_PER_M2
+    alike = _density(change / course, np.hypot(change_mps, _VELOCITY_MPS))[0] * _VELOCITIES_M2PS2
     odds *= np.where(known, alike, 1.0)
     odds *= np.where(walking, 1.0, _heading_odds(tracks, lost, first, gap_s, known))
     return odds * _kind_odds(tracks.kind[lost], tracks.kind[first]) * np.exp(-gap_s / 2)
@@ -134,10 +136,10 @@ def _kind_odds(earlier: NDArray[np.int8], later: NDArray[np.int8]) -> Floats:
     return np.where(later == Kind.OTHER, 0.0, _OTHER_KIND ** (apart**2))
 
 
-def _density(error: Vectors, scale: Floats) -> Floats:
-    """Student's t with six degrees of freedom; `scale` is (2, errors), ahead and aside."""
+def _density(error: Vectors, scale: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """Student's t density, and whether it is in the gate. `scale` is (2, n): ahead and aside."""
     squared = (error.real / scale[0]) ** 2 + (error.imag / scale[1]) ** 2
-    return (1 + squared / 6) ** -4 / (2 * np.pi * scale[0] * scale[1])
+    return (1 + squared / 6) ** -4 / (2 * np.pi * scale[0] * scale[1]), squared < _GATE**2
 
 
 def _sum_by(keys: Rows, values: Floats) -> Floats:
