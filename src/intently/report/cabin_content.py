@@ -1,12 +1,14 @@
 """What the page shows of a driver's seat: gaze, what was in view, and the controls."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from intently.report.packing import Column, Content, runs
 from intently.scene import Tracks
-from intently.scene.cabin import Cabin, Control, Gaze, Region, RegionKind, look_at
+from intently.scene.cabin import Cabin, Control, Gaze, Region, RegionKind, Stream, look_at
 
 _STEP_S = 0.04  # The streams have clocks of their own; the page gets them all on one.
 _MOST_SAMPLES = 200_000
@@ -27,7 +29,7 @@ def cabin_content(cabin: Cabin, tracks: Tracks) -> Content:
     return {
         "trackId": cabin.track_id,
         "time": Column(time_s, 0.001),
-        "gaze": _gaze(cabin.gaze, regions, time_s) if cabin.gaze else None,
+        "gaze": _gaze(cabin.gaze, regions, cabin.streams, time_s) if cabin.gaze else None,
         "regions": [_region(region) for region in regions],
         "controls": {
             control.name.lower(): Column(cabin.streams[control].at(time_s), 0.005)
@@ -37,13 +39,22 @@ def cabin_content(cabin: Cabin, tracks: Tracks) -> Content:
     }
 
 
-def _gaze(gaze: Gaze, regions: list[Region], time_s: NDArray[np.float64]) -> Content:
-    """The point of gaze, and its target: the topmost region that holds it."""
+def _gaze(
+    gaze: Gaze, regions: list[Region], streams: Mapping[str, Stream], time_s: NDArray[np.float64]
+) -> Content:
+    """The point of gaze, and its target: a place that a stream names, else the topmost region."""
     x, y = gaze.at(time_s).T
-    names = pl.Series([None, "elsewhere" if regions else "in view", *map(_name, regions)])
-    target = np.where(np.isnan(x), 0, 1)
-    for code, region in enumerate(regions, start=2):
-        target[look_at(gaze, [region], time_s).on == 1] = code
+    looks = [("elsewhere" if regions else "ahead", ~np.isnan(x))]
+    looks += [(_name(region), look_at(gaze, [region], time_s).on == 1) for region in regions]
+    looks += [
+        (name.removeprefix("look_"), stream.at(time_s) == 1)
+        for name, stream in streams.items()
+        if name.startswith("look_")
+    ]
+    target = np.zeros(len(time_s), np.int64)
+    for code, (_, looking) in enumerate(looks, start=1):
+        target[looking] = code
+    names = pl.Series([None, *(name for name, _ in looks)])
     return {"x": Column(x, 0.002), "y": Column(y, 0.002), "target": runs(names.gather(target))}
 
 

@@ -34,6 +34,10 @@ def recording_content(findings: Findings) -> Content:
             for cabin in scene.cabins
             if cabin.track_id in scene.tracks.ids
         ],
+        "givenLabels": [
+            (label.track_id, label.level, label.value, label.start_s, label.end_s)
+            for label in scene.labels
+        ],
         "passages": findings.passages,
         "verdicts": findings.violations,
         "warnings": findings.warnings,

@@ -26,7 +26,7 @@ def map_content(findings: Findings, origin_m: Points) -> Content:
             if path.legal:
                 paths.setdefault(path.inbound, []).append(path)
     bindings: dict[str, list[Binding]] = {}
-    for binding in findings.scene.bindings:
+    for binding in _bindings_used(findings):
         if binding.signal in findings.scene.signals:
             bindings.setdefault(binding.lane, []).append(binding)
     return {
@@ -54,6 +54,13 @@ def map_content(findings: Findings, origin_m: Points) -> Content:
             if lane.id in paths or lane.id in bindings
         ],
     }
+
+
+def _bindings_used(findings: Findings) -> Sequence[Binding]:
+    if findings.bindings.is_empty():
+        return findings.scene.bindings
+    rows = findings.bindings.select("lane", "maneuver", "signal", "source").iter_rows()
+    return [Binding(*row) for row in rows]
 
 
 def _near(lanes: list[Lane], xy_m: Points) -> list[Lane]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 Content = dict[str, Any]
 
@@ -60,7 +60,9 @@ def _encode(column: Column) -> tuple[Content, bytes]:
     steps = np.rint(np.asarray(column.values, dtype=np.float64).ravel() / column.step)
     known = np.isfinite(steps)
     base = float(steps.min(where=known, initial=0)) - 1  # Code 0 is left for unknown values.
-    change = np.diff(np.where(known, steps - base, 0).astype(np.int64), prepend=0)
+    change: NDArray[np.int64] = np.diff(np.where(known, steps - base, 0), prepend=0).astype(
+        np.int64
+    )
     unsigned = ((change << 1) ^ (change >> 63)).astype("<i8", copy=False)  # 0, -1, 1, -2, ...
     planes = (int(unsigned.max(initial=0)).bit_length() + 7) // 8
     layout = {"length": len(steps), "planes": planes, "base": base, "step": column.step}

@@ -38,7 +38,7 @@ function controlRow(times, name, values) {
 
 function gazeRows(times, { x, target }) {
   const tint = tints(target.names);
-  const colorOf = (name) => (["elsewhere", "in view"].includes(name) ? "#e4e8ed" : tint(name));
+  const colorOf = (name) => (["elsewhere", "ahead"].includes(name) ? "#e4e8ed" : tint(name));
   const side = (leftward) =>
     `${percent(Math.abs(leftward))} of the view ${leftward < 0 ? "right" : "left"} of center`;
   return [

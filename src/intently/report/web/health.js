@@ -5,7 +5,8 @@ import { signalSpans } from "recording.js";
 import { watch } from "state.js";
 import { badge, byId, el, fill, percent, quiet, sentence, table, words } from "text.js";
 
-const SHARES = /rate|probability|false_/;
+const SHARES = /rate|error|share|probability|false_/;
+const INTERVALS = { error_rate: ["error_low", "error_high"], lag_s: ["lag_low_s", "lag_high_s"] };
 const PROSE_LENGTH = 40; // Columns with longer texts wrap.
 
 export function hasHealth({ sensors, bindings, corrections }) {
@@ -22,10 +23,19 @@ function cell(column, value) {
   return SHARES.test(column) ? percent(value) : String(Number(value.toFixed(3)));
 }
 
+/** A value, with its interval if the row has one. */
+function cellWithInterval(column, row) {
+  const ends = (INTERVALS[column] ?? []).map((end) => row[end]);
+  const known = ends.length > 0 && ends.every((end) => end != null);
+  const interval = known && ends.map((end) => cell(column, end)).join(" to ");
+  return [cell(column, row[column]), interval && el("small", { className: "quiet" }, interval)];
+}
+
 /** Every column that holds anything, so that the analysis can add more. */
 function wholeTable(rows) {
-  const names = Object.keys(rows[0]).filter((name) =>
-    rows.some((row) => row[name] != null && row[name] !== ""),
+  const ends = Object.values(INTERVALS).flat();
+  const names = Object.keys(rows[0]).filter(
+    (name) => !ends.includes(name) && rows.some((row) => row[name] != null && row[name] !== ""),
   );
   const columns = names.map((name) => {
     const numeric = rows.some((row) => typeof row[name] === "number");
@@ -35,7 +45,7 @@ function wholeTable(rows) {
       className: numeric ? "number" : prose ? "prose" : "",
     };
   });
-  const cells = rows.map((row) => names.map((name) => cell(name, row[name])));
+  const cells = rows.map((row) => names.map((name) => cellWithInterval(name, row)));
   return el("div", { className: "wide" }, table(columns, cells));
 }
 

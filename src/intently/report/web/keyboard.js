@@ -20,6 +20,7 @@ function stepFinding(step) {
 function search() {
   update({ list: "users" });
   render();
+  byId("search").focus();
   byId("search").select();
 }
 

@@ -156,8 +156,9 @@ function markCurrent({ track, finding }) {
 
 export function mountLists() {
   byId("search").oninput = () => drawMatches(state);
-  byId("search").onkeydown = ({ key }) =>
-    key === "Enter" && byId("matches").querySelector(".item")?.click();
+  byId("search").onkeydown = ({ key }) => {
+    if (key === "Enter") byId("matches").querySelector(".item")?.click();
+  };
   watch((s) => [s.recording], drawFindings);
   watch((s) => [s.recording], drawMatches);
   watch((s) => [s.track, s.finding], markCurrent);

@@ -58,6 +58,11 @@ export class Recording {
     }
     for (const passage of this.passages)
       this.trackById.get(passage.track_id)?.passages.push(passage);
+    for (const [id, level, label, start, end] of this.givenLabels) {
+      const levels = this.trackById.get(id)?.givenLabels;
+      if (!levels?.has(level)) levels?.set(level, []);
+      levels?.get(level).push({ label, start, end });
+    }
     for (const cabin of this.cabins) this.trackById.get(cabin.trackId).cabin = cabin;
   }
 
@@ -74,6 +79,7 @@ export class Recording {
       width: width[index],
       findings: [],
       passages: [],
+      givenLabels: new Map(), // What the data set itself says, as spans by level.
     };
   }
 

@@ -13,7 +13,7 @@ import {
 } from "paint.js";
 import { lastAtMost, spansOf } from "recording.js";
 import { seek, state, watch } from "state.js";
-import { byId, el, fill } from "text.js";
+import { byId, el, fill, words } from "text.js";
 
 const LONGEST_WHOLE_S = 150; // Longer tracks are shown a page at a time.
 const PAGE_S = 60;
@@ -37,8 +37,11 @@ function samplesOn({ start, end }, times, first = 0, last = times.length - 1) {
   return [Math.max(at(start), first), Math.min(at(end) + 1, last)];
 }
 
-export function barRow({ title, runs, colorOf, textOf }, times, ...range) {
-  const spansOn = (page) => spansOf(runs, times, ...samplesOn(page, times, ...range));
+export function barRow(level, times, ...range) {
+  return spanRow(level, (page) => spansOf(level.runs, times, ...samplesOn(page, times, ...range)));
+}
+
+function spanRow({ title, colorOf, textOf }, spansOn) {
   return {
     title,
     height: BAR_PX,
@@ -114,6 +117,10 @@ function rowsOf(recording, track) {
     const row = barRow(level, frames.time, track.first, track.last);
     return level.column === "maneuver" ? [row, chancesRow(frames, track)] : [row];
   });
+  for (const [level, spans] of track.givenLabels) {
+    const colorOf = (label) => MANEUVER_COLORS[label] ?? "#e4e8ed";
+    rows.push(spanRow({ title: `Labeled ${words(level)}`, colorOf, textOf: words }, () => spans));
+  }
   const kmh = (speed) => `${Math.round(speed * 3.6)} km/h`;
   return [...rows, graphRow("Speed", frames.time, frames.speed, kmh, track.first, track.last)];
 }
