@@ -23,6 +23,7 @@ class Signal:
     id: str
     time_s: NDArray[np.float64]  # (samples,), increasing; may start below zero
     state: NDArray[np.int8]  # (samples,), a Light
+    inferred: NDArray[np.bool_] | None = None  # (samples,); in a cleaned log, what was not logged
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,163 @@
+"""From a scene's light logs and its traffic to cleaned lights, bindings and sensor health."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from intently.driving.lights import faults, hidden, tables
+from intently.driving.lights.answers import Lights
+from intently.driving.lights.binding import (
+    Governor,
+    Movement,
+    governor_of,
+    infer_governors,
+    stated_governors,
+)
+from intently.driving.lights.clock import Starts, corrected, find_clocks
+from intently.driving.lights.crossings import Record
+from intently.driving.lights.echoes import fill_from_echoes
+from intently.driving.lights.logs import read_log, smooth_logs
+from intently.driving.lights.timeline import Timeline, known_of
+from intently.driving.lights.traffic import Visits
+from intently.scene import Scene
+
+_UNLOGGED_SHARE = 0.02  # A light unknown for more of the time is inferred from traffic.
+
+
+def assess(scene: Scene, traffic: pl.DataFrame, *, live: bool) -> Lights:
+    """Work out what each light showed, which lanes it governs, and what is wrong with its log.
+
+    `traffic` has a row per vehicle and visit to a junction, from geometry alone: track, junction,
+    arm, lane (inbound), maneuver, motor, cross_s (front over the stop line), entered (went on into
+    the junction), and for the first in a queue wait_from_s, start_s and wait_gap_m (to the line).
+
+    Live, the logs are filtered, the stated bindings and clocks are trusted, and `traffic` is not
+    used, so that no answer depends on anything later.
+    """
+    end_s = float(scene.tracks.time_s.max(initial=0))
+    logs = {
+        name: read_log(signal, end_s, live)
+        for name, signal in scene.signals.items()
+        if len(signal.time_s)
+    }
+    timelines = dict(zip(logs, smooth_logs(logs.values(), live), strict=True))
+    health = {name: tables.log_health(log, timelines[name], end_s) for name, log in logs.items()}
+    stated = stated_governors(scene.bindings, scene.lane_map)
+    visits = Visits.of(traffic)
+    if live:
+        return tables.publish(Record(timelines, stated, live), visits, health)
+    free_turn = (scene.lane_map and scene.lane_map.drive_on) or "right"
+    record, overruled = _bind(timelines, stated, visits, free_turn, end_s)
+    filled, cycles_s = fill_from_echoes(record.timelines, end_s)
+    record = replace(record, timelines=filled)
+    from_traffic = _unlogged_lights(record, visits[visits.motor], end_s)
+    return tables.publish(record, visits, health, cycles_s, overruled, from_traffic)
+
+
+def _bind(
+    timelines: Mapping[str, Timeline],
+    stated: Mapping[Movement, Governor],
+    visits: Visits,
+    free_turn: str,
+    end_s: float,
+) -> tuple[Record, dict[Movement, Governor]]:
+    """Keep the stated bindings that have a log and that traffic bears out; infer the rest.
+
+    Also returns the stated bindings that traffic overruled.
+    """
+    usable = {
+        movement: replace(governor, signals=logged)
+        for movement, governor in stated.items()
+        if (logged := tuple(signal for signal in governor.signals if signal in timelines))
+    }
+    record = _diagnose(timelines, usable, visits, free_turn, end_s)
+    overruled, loose = {}, []
+    for (lane, maneuver), rows in visits.rows_by("lane", "maneuver").items():
+        claim = governor_of(stated, lane, maneuver)
+        if claim is None or timelines.keys().isdisjoint(claim.signals):
+            # Where a map's signals are logged, a lane that it leaves without one has none.
+            loose += rows.tolist() if claim or not _is_complete(usable) else []
+        elif (governor := governor_of(usable, lane, maneuver)) and maneuver != free_turn:
+            episodes = record.timelines[governor.likeliest].episodes
+            if faults.ignores(episodes, visits[rows[visits.motor[rows]]], end_s):
+                overruled[lane, maneuver] = governor
+                loose += rows.tolist()
+    lanes = {lane for lane, _ in stated}
+    inferred = infer_governors(visits[np.array(loose, int)], timelines, lanes, end_s)
+    untied = Governor((), "inferred")
+    unlogged = {
+        movement: replace(governor, signals=()) if timelines else governor
+        for movement, governor in stated.items()
+    }
+    governors = unlogged | usable | dict.fromkeys(overruled, untied)
+    for movement, governor in inferred.items():
+        if movement[1] is not None or movement not in usable:
+            claim = governor_of(stated, *movement)
+            governors[movement] = replace(governor, turn_on_red=claim and claim.turn_on_red)
+    if timelines and not stated and not inferred:  # Some lane has these lights; which is unclear.
+        governors = {(lane, None): untied for lane in visits.lane}
+    if inferred or overruled:
+        record = _diagnose(timelines, governors, visits, free_turn, end_s)
+    return replace(record, governors=governors), overruled
+
+
+def _is_complete(usable: Mapping[Movement, Governor]) -> bool:
+    return any(governor.source == "map" for governor in usable.values())
+
+
+def _diagnose(
+    timelines: Mapping[str, Timeline],
+    governors: Mapping[Movement, Governor],
+    visits: Visits,
+    free_turn: str,
+    end_s: float,
+) -> Record:
+    """Hold each log against the motor traffic that it governs, and repair it."""
+    governed: dict[str, list[int]] = defaultdict(list)
+    for (lane, maneuver), rows in visits.rows_by("lane", "maneuver").items():
+        if governor := governor_of(governors, lane, maneuver):
+            for signal in governor.signals[: None if governor.probability is None else 1]:
+                governed[signal] += rows[visits.motor[rows]].tolist()
+    traffic = {name: visits[np.array(governed[name], int)] for name in timelines}
+    repaired, found = {}, {}
+    for name, timeline in timelines.items():
+        found[name] = faults.find_stuck(timeline.episodes, traffic[name], free_turn, end_s)
+        for fault in found[name]:
+            timeline = faults.repaired(timeline, fault)
+        if inversion := faults.find_inversion(timeline.episodes, traffic[name], end_s):
+            found[name].append(inversion)
+            timeline = faults.repaired(timeline, inversion)
+        repaired[name] = timeline
+    clocks = find_clocks(
+        {
+            name: Starts.at(line.episodes, traffic[name].start_s, traffic[name].cross_s)
+            for name, line in repaired.items()
+        }
+    )
+    on_time = {name: corrected(line, clocks[name]) for name, line in repaired.items()}
+    return Record(on_time, governors, False, clocks, found)
+
+
+def _unlogged_lights(record: Record, visits: Visits, end_s: float) -> dict[Movement, Timeline]:
+    """For each movement whose light is often unknown, that light completed from traffic."""
+    probes_s = np.linspace(0, end_s, 500)
+    movements, logged, evidence = [], [], []
+    for rows in visits.rows_by("junction").values():
+        junction = None
+        for (arm, maneuver), own in visits[rows].rows_by("arm", "maneuver").items():
+            for lane in sorted(set(visits.lane[rows[own]])):
+                movement = (
+                    (lane, maneuver) if (lane, maneuver) in record.governors else (lane, None)
+                )
+                if movement not in record.governors or movement in movements:
+                    continue
+                shown = record.shown(movement)
+                if np.mean(known_of(shown.at(probes_s)) < 0.5) > _UNLOGGED_SHARE:
+                    junction = junction or hidden.Junction(visits[rows], end_s)
+                    movements.append(movement)
+                    logged.append(shown)
+                    evidence.append(junction.frames(arm, maneuver, shown))
+    return dict(zip(movements, hidden.complete(logged, evidence), strict=True))

@@ -1,0 +1,186 @@
+"""The offset between the lights' clock and the tracks', from when queues move off.
+
+A queue's first driver moves off a reaction time after green, so traffic shows only reaction time
+minus lag. The lag is therefore an interval under a prior on reaction time, and the clocks are
+trusted unless that interval leaves out zero.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from intently.driving.lights.timeline import (
+    BLANK,
+    Episodes,
+    Floats,
+    Indices,
+    Mask,
+    Timeline,
+    nearest,
+)
+from intently.driving.lights.traffic import TYPICAL_REACTION_S, green_onsets
+from intently.scene import Light
+
+# The prior: the median driver moves off within this long of green, and at most a quarter of drivers
+# move off while the light is still plain red.
+SLOWEST_REACTION_S = 1.7
+LONGEST_LAG_S = 10.0
+_FEWEST_STARTS = 5
+_START_ERROR_S = 0.15  # How far off, on the whole, the measured moment of moving off may be.
+_DECISIVE = 12.0  # Log odds needed to give a signal, or a stretch of time, a lag of its own.
+_GRID_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 0.1, 0.2)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Starts:
+    """Queue starts and crossings, in order of time, each against the nearest logged green."""
+
+    time_s: Floats
+    delay_s: Floats
+    warning_s: Floats  # How long red with amber announced that green.
+    blur_s: Floats  # For how long the change is in doubt.
+    queue: Mask  # A queue start rather than a crossing.
+
+    @staticmethod
+    def at(episodes: Episodes, start_s: Floats, cross_s: Floats) -> "Starts":
+        """NaN times are left out, as are crossings that were not on red."""
+        onsets = green_onsets(episodes)
+        cross_s = cross_s[episodes.light[episodes.index(cross_s)] == Light.RED]
+        time_s = np.r_[start_s, cross_s]
+        usable = np.flatnonzero(np.isfinite(time_s) & (len(onsets) > 0))
+        usable = usable[np.argsort(time_s[usable], kind="stable")]
+        time_s = time_s[usable]
+        onset = onsets[nearest(episodes.start_s[onsets], time_s)]
+        green_s = episodes.start_s[onset]
+        warned = episodes.light[onset - 1] == Light.RED_AMBER
+        warning_s = np.where(warned, green_s - episodes.start_s[onset - 1], 0)
+        queue = usable < len(start_s)
+        starts = Starts(time_s, time_s - green_s, warning_s, episodes.blur_s[onset], queue)
+        return starts[np.abs(starts.delay_s) < LONGEST_LAG_S]
+
+    @staticmethod
+    def joined(parts: list["Starts"]) -> "Starts":
+        parts = parts or [Starts.at(BLANK.episodes, np.zeros(0), np.zeros(0))]
+        starts = Starts(
+            *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Starts))
+        )
+        return starts[np.argsort(starts.time_s, kind="stable")]
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: Indices | Mask | slice) -> "Starts":
+        return Starts(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True, slots=True)
+class Lag:
+    """How late a log's timestamps are, from some time on."""
+
+    estimate_s: float  # If drivers have the typical reaction time.
+    low_s: float
+    high_s: float
+    starts: int
+    onset_s: tuple[float, float] = (-np.inf, -np.inf)  # It began between these times.
+
+    @property
+    def contradicts(self) -> bool:
+        return not self.low_s <= 0 <= self.high_s
+
+    @property
+    def text(self) -> str:
+        """Completes "The log of signal 4 ..."."""
+        least_s, most_s = sorted([abs(self.low_s), abs(self.high_s)])
+        return f"runs {least_s:.1f} to {most_s:.1f} s {'late' if self.low_s > 0 else 'early'}"
+
+    @property
+    def correction_s(self) -> float:
+        return float(np.clip(self.estimate_s, self.low_s, self.high_s)) * self.contradicts
+
+
+Clock = tuple[Lag, ...]  # In order of time; empty when traffic says too little.
+
+
+def find_clocks(starts: Mapping[str, Starts]) -> dict[str, Clock]:
+    """The signals share a clock, unless one's own traffic plainly says otherwise."""
+    shared = _clock(Starts.joined(list(starts.values())))
+    clocks = {}
+    for signal, own_starts in starts.items():
+        own = _clock(own_starts)
+        differs = (
+            any(lag.contradicts for lag in own + shared)
+            and _support(own, own_starts) - _support(shared, own_starts) > _DECISIVE
+        )
+        clocks[signal] = own if own and differs else shared
+    return clocks
+
+
+def estimate_lag(starts: Starts, onset_s: tuple[float, float] = (-np.inf, -np.inf)) -> Lag | None:
+    """None unless most of the starts, and enough of them, keep time with green."""
+    center_s = _GRID_S[_agreement(starts, _GRID_S).sum(axis=0).argmax()]
+    median_s = TYPICAL_REACTION_S - center_s
+    for _ in range(2):
+        prompt = starts[starts.queue & (np.abs(starts.delay_s - median_s) < 2)]
+        if len(prompt) < max(_FEWEST_STARTS, starts.queue.sum() / 2):
+            return None
+        median_s = float(np.median(prompt.delay_s))
+    spread_s = 1.48 * np.median(np.abs(prompt.delay_s - median_s)) + 1 / len(prompt)
+    # Two standard errors of a quantile. Samples in step with the controller do not average out.
+    margin_s = 2.6 * spread_s / np.sqrt(len(prompt)) + np.median(prompt.blur_s) / 2
+    quickest_s = np.quantile(prompt.delay_s + prompt.warning_s, 0.25)
+    estimate_s = TYPICAL_REACTION_S - median_s
+    low_s = max(-quickest_s - margin_s - _START_ERROR_S, _jumped_s(starts, estimate_s))
+    high_s = SLOWEST_REACTION_S - median_s + margin_s
+    return Lag(estimate_s, float(low_s), float(high_s), len(prompt), onset_s)
+
+
+def _jumped_s(starts: Starts, estimate_s: float) -> float:
+    """A bound on the lag from vehicles that cross just before the logged end of red.
+
+    Drivers who jump the light look the same, so they count only if the queues are early too, and
+    only if they outnumber those who cross earlier in red.
+    """
+    early_s = -(starts.delay_s + starts.warning_s + starts.blur_s / 2)[~starts.queue]
+    just_s = early_s[(early_s > 0) & (early_s < estimate_s)]
+    if estimate_s < _START_ERROR_S * 2 or len(just_s) < 2 + np.sum(early_s > estimate_s + 1) / 2:
+        return -np.inf
+    return float(np.median(just_s))
+
+
+def corrected(timeline: Timeline, clock: Clock) -> Timeline:
+    """The timeline on the tracks' clock; unknown while it is not clear which lag applies."""
+    result = timeline.shifted(-clock[0].correction_s) if clock else timeline
+    for lag in clock[1:]:
+        result = result.spliced(BLANK, lag.onset_s[0])
+        result = result.spliced(timeline.shifted(-lag.correction_s), lag.onset_s[1])
+    return result
+
+
+def _clock(starts: Starts) -> Clock:
+    """One lag throughout, or two if the clock jumped."""
+    if len(starts) >= 2 * _FEWEST_STARTS:
+        before = _agreement(starts, _GRID_S).cumsum(axis=0)
+        gain = before.max(axis=1) + (before[-1] - before).max(axis=1) - before[-1].max()
+        jump = int(gain.argmax()) + 1
+        if gain.max() > _DECISIVE:
+            plausible = np.flatnonzero(gain[:-1] > gain.max() - 3)
+            onset_s = starts.time_s[plausible[0]], starts.time_s[plausible[-1] + 1]
+            early, late = estimate_lag(starts[:jump]), estimate_lag(starts[jump:], onset_s)
+            if early and late and (early.contradicts or late.contradicts):
+                return early, late
+    lag = estimate_lag(starts)
+    return (lag,) if lag else ()
+
+
+def _agreement(starts: Starts, lags_s: Floats) -> Floats:
+    """(starts, lags): log density of each start, allowing that some waited for something else."""
+    late_s = starts.delay_s[:, None] + lags_s - TYPICAL_REACTION_S
+    return np.log(0.01 + 0.64 * np.exp(-0.5 * (late_s / 0.5) ** 2)) * starts.queue[:, None]
+
+
+def _support(clock: Clock, starts: Starts) -> float:
+    lags_s = np.zeros(len(starts))
+    for lag in clock:
+        lags_s[starts.time_s >= lag.onset_s[1]] = lag.estimate_s
+    return float(_agreement(starts, lags_s[:, None]).sum())

@@ -1,0 +1,87 @@
+"""Driver or data? Weighing a crossing on red against the traffic around it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from intently.driving.lights.clock import LONGEST_LAG_S, Starts, estimate_lag
+from intently.driving.lights.timeline import SURE, Timeline
+
+_DEEP_RED_S = 5.0  # Few drivers go through red later than this.
+_COMPANY = 8  # How many other crossings under a signal are weighed with each.
+_COMPANY_S = 600.0
+_RED = pl.col("p_red") + pl.col("p_red_amber")
+
+
+def weigh_company(judged: pl.DataFrame, live: bool) -> pl.DataFrame:
+    """When most of the traffic around a driver also crosses deep into red, doubt the data."""
+    deep = (_RED > 0.5) & (pl.col("since_s").fill_null(np.inf) > _DEEP_RED_S)
+    steps = range(1, _COMPANY + 1) if live else range(-_COMPANY // 2, _COMPANY // 2 + 1)
+    near = {
+        step: (pl.col("cross_s").shift(step) - pl.col("cross_s")).abs() < _COMPANY_S
+        for step in steps
+        if step
+    }
+    group = ("signal", "maneuver", "motor")
+    company = (
+        judged.filter(pl.col("p_unknown") < 0.5)
+        .sort("cross_s", "track")
+        .select(
+            "row",
+            others=pl.sum_horizontal(near.values()).over(group),
+            others_on_red=pl.sum_horizontal(near[n] & deep.shift(n) for n in near).over(group),
+        )
+    )
+    judged = judged.join(company, "row", how="left", maintain_order="left").with_columns(
+        pl.col("others", "others_on_red").fill_null(0).cast(pl.Int64)
+    )
+    others, on_red = pl.col("others"), pl.col("others_on_red")
+    reason = pl.format(
+        "{} of the {} nearest other crossings under signal {} were also on red, "
+        "so its log or binding is in doubt, or the turn is allowed",
+        on_red,
+        others,
+        "signal",
+    )
+    doubted = (_RED > 1 - SURE) & (on_red >= 3) & (2 * on_red >= others)
+    return _withheld(judged, pl.when(doubted).then(reason))
+
+
+def doubt_live_clock(judged: pl.DataFrame, timelines: Mapping[str, Timeline]) -> pl.DataFrame:
+    """Withhold the verdicts that hang on the clock, if the queue starts so far contradict it."""
+    close = judged.filter(_RED + pl.col("p_amber") > 1 - SURE)
+    if close.is_empty():
+        return judged
+    went = pl.col("cross_s") - pl.col("start_s") < LONGEST_LAG_S
+    earlier = judged.filter("motor").with_columns(pl.when(went).then("start_s"))
+    starts = Starts.joined(
+        [
+            Starts.at(timelines[signal].episodes, *group["start_s", "cross_s"].to_numpy().T)
+            for (signal,), group in earlier.partition_by("signal", as_dict=True).items()
+            if signal in timelines
+        ]
+    )
+    reasons = np.full(len(judged), None)
+    columns = close.select("row", "cross_s", pl.col("since_s").fill_null(np.inf), _RED > 0.5)
+    for row, cross_s, since_s, red in columns.rows():
+        # Only once the green that it may belong to has been logged does a start count.
+        first, last = starts.time_s.searchsorted(
+            cross_s - np.array([_COMPANY_S, 2 * LONGEST_LAG_S])
+        )
+        lag = estimate_lag(starts[first:last])
+        if lag and lag.contradicts:
+            late = lag.low_s > 0 and (not red or since_s > _DEEP_RED_S)
+            if late or (red and since_s < -lag.low_s):
+                reasons[row] = f"going by the queues so far, the lights' log {lag.text}"
+    return _withheld(judged, pl.lit(pl.Series(reasons.tolist(), dtype=pl.String)))
+
+
+def _withheld(judged: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
+    """Wherever there is a reason, the light becomes unknown."""
+    colors = pl.col("p_red", "p_red_amber", "p_green", "p_amber", "p_off")
+    return judged.with_columns(
+        colors * reason.is_null(),
+        p_unknown=pl.when(reason.is_null()).then("p_unknown").otherwise(1.0),
+        reason=pl.coalesce(reason, "reason"),
+    )

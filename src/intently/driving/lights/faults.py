@@ -1,0 +1,135 @@
+"""What is wrong with a light's log, and since when: from the log itself, and from traffic."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from intently.driving.lights.logs import Log
+from intently.driving.lights.timeline import BLANK, GO, HALT, Episodes, Floats, Timeline
+from intently.driving.lights.traffic import Visits, fit
+from intently.scene import Light
+
+_DECISIVE = 12.0  # Log odds needed for an accusation.
+_NOISY_SHARE = 0.005
+_DROPPING_SHARE = 0.02
+_WITNESSES = 3  # Fewer drivers than this may simply all be in the wrong.
+_SWAP = np.array([Light.UNKNOWN, Light.GREEN, Light.RED_AMBER, Light.RED, Light.AMBER, Light.OFF])
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: str  # "noisy", "dropping_out", "stuck", "inverted" or "lagging"
+    onset_s: float
+    text: str  # Completes "The log of signal 4 ..."
+    unusable_s: tuple[tuple[float, float], ...] = ()
+    swapped_s: tuple[float, float] | None = None
+
+
+def repaired(timeline: Timeline, fault: Fault) -> Timeline:
+    if fault.swapped_s:
+        swapped = replace(timeline, belief=timeline.belief[:, _SWAP])
+        timeline = timeline.spliced(swapped, *fault.swapped_s)
+    for stretch_s in fault.unusable_s:
+        timeline = timeline.spliced(BLANK, *stretch_s)
+    return timeline
+
+
+def wrong_rows(log: Log, timeline: Timeline) -> Floats:
+    """For each row, the probability that the light showed something else."""
+    shown = timeline.at(log.time_s)[np.arange(len(log.light)), log.light]
+    return np.where(log.light == Light.UNKNOWN, 0, 1 - shown)
+
+
+def find_noise(log: Log, wrong: Floats) -> Fault | None:
+    first, last, _ = _worst_stretch(wrong - _NOISY_SHARE)
+    if np.count_nonzero(log.glitches[first : last + 2]) < 5 or wrong.mean() < _NOISY_SHARE / 2:
+        return None
+    onset_s = max(log.time_s[first], 0)
+    text = f"is wrong in {wrong[first:].mean():.1%} of rows from {onset_s:.0f} s; it was smoothed"
+    return Fault("noisy", onset_s, text)
+
+
+def missing_time(log: Log, end_s: float) -> tuple[Floats, Floats]:
+    """The recording cut at each reading, and how many seconds of each piece went unlogged."""
+    if not log.sampled.any():
+        edges_s = np.clip(np.r_[0, log.time_s, end_s], 0, end_s)
+        return edges_s, np.diff(edges_s) * (np.r_[Light.UNKNOWN, log.light] == Light.UNKNOWN)
+    steps_s = np.diff(log.time_s)
+    period_s = np.median(steps_s[steps_s <= 1.5 * np.quantile(steps_s, 0.2)])
+    edges_s = np.clip(np.r_[0, log.time_s[log.light != Light.UNKNOWN], end_s], 0, end_s)
+    return edges_s, period_s * np.maximum((np.diff(edges_s) / period_s).round() - 1, 0)
+
+
+def find_dropouts(edges_s: Floats, missing_s: Floats) -> Fault | None:
+    if missing_s.sum() < max(_DROPPING_SHARE * edges_s[-1], 3):
+        return None
+    onset_s = edges_s[_worst_stretch(missing_s - _DROPPING_SHARE * np.diff(edges_s))[0]]
+    share = missing_s[edges_s[:-1] >= onset_s].sum() / (edges_s[-1] - onset_s)
+    return Fault("dropping_out", onset_s, f"lacks {share:.0%} of the time from {onset_s:.0f} s")
+
+
+def find_stuck(episodes: Episodes, visits: Visits, free_turn: str, end_s: float) -> list[Fault]:
+    """States that last far longer than usual while traffic carries on as if they had changed."""
+    durations_s = episodes.durations_s(end_s)
+    faults = []
+    for episode in np.flatnonzero((durations_s > 60) & (HALT | GO)[episodes.light]):
+        light, from_s = Light(episodes.light[episode]), max(episodes.start_s[episode], 0)
+        others = (episodes.light == light) & (durations_s > 0)
+        others[episode] = False
+        usual_s = np.median(durations_s[others]) if others.any() else 0.0
+        to_s = from_s + durations_s[episode]
+        if HALT[light]:  # Turning on red may be legal, so it shows less.
+            telling = (visits.maneuver != free_turn) | (to_s - from_s > max(180, 4 * usual_s))
+            witnesses = telling & (visits.cross_s > from_s + 10) & (visits.cross_s < to_s)
+        else:
+            waited_s = np.minimum(visits.start_s, to_s) - np.maximum(visits.wait_from_s, from_s)
+            witnesses = (waited_s > 10) & (to_s - from_s > 4 * usual_s)
+        if to_s - from_s > 2 * usual_s and (witnesses.sum() >= _WITNESSES or light == Light.AMBER):
+            onset_s = from_s + usual_s / 2
+            text = (
+                f"is stuck on {light.name.lower()} from about {onset_s:.0f} s to {to_s:.0f} s, "
+                f"against the behavior of {witnesses.sum()} drivers; that stretch was set aside"
+            )
+            trusted_s = durations_s[others].min() if others.any() else 0.0
+            stretch_s = (from_s + trusted_s, to_s if to_s < end_s else np.inf)
+            faults.append(Fault("stuck", onset_s, text, unusable_s=(stretch_s,)))
+    return faults
+
+
+def find_inversion(episodes: Episodes, visits: Visits, end_s: float) -> Fault | None:
+    """A stretch in which traffic, and the place of amber, fit red and green swapped."""
+    visits = visits[~np.isnan(visits.cross_s)]
+    if len(visits) < _WITNESSES:
+        return None
+    as_logged = fit(episodes, visits, end_s, np.zeros(1))[0]
+    swapped = fit(replace(episodes, light=_SWAP[episodes.light]), visits, end_s, np.zeros(1))[0]
+    amber = np.flatnonzero(episodes.light[:-1] == Light.AMBER)
+    backward = GO[episodes.light[amber + 1]] * 1.0 - HALT[episodes.light[amber + 1]]
+    time_s = np.r_[visits.cross_s, episodes.start_s[amber]]
+    order = np.argsort(time_s)
+    odds = np.r_[np.clip(swapped - as_logged, -3, 3), 3 * backward][order]
+    first, last, total = _worst_stretch(odds)
+    inside = np.isin(np.arange(len(order)), order[first : last + 1])
+    drivers, ambers = inside[: len(visits)], inside[len(visits) :]
+    if total < _DECISIVE or swapped[drivers].sum() < _WITNESSES or backward[ambers].sum() < -1:
+        return None
+    around_s = np.r_[-np.inf, time_s[order], np.inf]
+    begins_s, ends_s = around_s[first : first + 2], around_s[last + 1 : last + 3]
+    unclear = tuple((a, b) for a, b in (begins_s, ends_s) if np.isfinite(b - a))
+    onset_s = max(begins_s.mean(), 0)
+    text = f"has red and green swapped from about {onset_s:.0f} s; they were swapped back"
+    return Fault("inverted", onset_s, text, unclear, (max(begins_s[0], -1e6), ends_s[1]))
+
+
+def ignores(episodes: Episodes, visits: Visits, end_s: float) -> bool:
+    """Whether traffic fits no light at all far better than this one."""
+    odds = np.maximum(fit(episodes, visits, end_s, np.zeros(1))[0], -2)
+    return bool(odds.sum() < -_DECISIVE)
+
+
+def _worst_stretch(values: Floats) -> tuple[int, int, float]:
+    """The first and last index of the run with the largest sum, and that sum."""
+    sums = np.r_[0, values.cumsum()]
+    last = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax())
+    first = last - int(sums[last::-1].argmin())
+    return first, last, float(sums[last + 1] - sums[first])
