@@ -1,0 +1,186 @@
+"""A rule book, ready for inference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from intently.errors import InputError
+from intently.logic.cache import cached, digest, dump_compiled, load_compiled
+from intently.logic.circuit import Compiled, View
+from intently.logic.evidence import Binding, Evidence, Vocabulary
+from intently.logic.parse import RuleText, read_book
+from intently.logic.program import Program, Sensor
+from intently.logic.program_json import dump_program, load_program
+from intently.logic.results import Beliefs, Gradient, Story
+from intently.logic.runtime.run import Plan
+from intently.logic.runtime.sweep import BEST_STORY, FILTER, SMOOTH, Task
+from intently.logic.runtime.traversal import BEST, SAMPLE
+
+if TYPE_CHECKING:
+    from intently.logic.stream import Stream
+
+Atoms = Sequence[str] | None  # None stands for the shown atoms.
+
+
+def load_rules(
+    source: Path | str | RuleText, constants: Mapping[str, str] = MappingProxyType({})
+) -> "RuleBook":
+    """Ground and compile a rule book, or fetch it from the cache. `constants` override `#const`."""
+    source = Path(source) if isinstance(source, str) else source
+
+    def ground() -> dict[str, Any]:
+        from intently.logic.compiler.build import compile_program
+        from intently.logic.ground import ground_program
+
+        program = ground_program(source, constants)
+        compile_program(program, View())  # If the smallest view explodes, so would every other.
+        return dump_program(program)
+
+    files = [(file.name, file.text) for file in read_book(source)]
+    key = digest(files, sorted((name, str(value)) for name, value in constants.items()))
+    return RuleBook(load_program(cached(key, ground)), key)
+
+
+class RuleBook:
+    """Exact inference over a ground program.
+
+    A circuit is compiled for each combination of observed and queried atoms when it is first met,
+    so a question pays only for the atoms it involves.
+    """
+
+    def __init__(self, program: Program, key: str | None = None) -> None:
+        """`key` identifies the program in the cache; by default its content does."""
+        self.program = program
+        self.atoms = tuple(program.names.values())
+        self.shown = tuple(program.names[atom] for atom in program.shown)
+        self.inputs = tuple(program.names[atom] for atom in program.inputs)
+        self.vocabulary = Vocabulary(program)
+        self._key = key or digest(dump_program(program))
+        self._views: dict[View, Compiled] = {}
+
+    def accepts(self, column: str) -> bool:
+        """Whether a column of evidence can have this name."""
+        return bool(self.vocabulary.meaning(column))
+
+    def filter(self, evidence: Evidence, atoms: Atoms = None) -> Beliefs:
+        """Each atom's probability in each row, given that row and those before."""
+        return self._beliefs(evidence, atoms, FILTER)
+
+    def smooth(self, evidence: Evidence, atoms: Atoms = None) -> Beliefs:
+        """Each atom's probability in each row, given all the subject's rows."""
+        return self._beliefs(evidence, atoms, SMOOTH)
+
+    def log_likelihood(self, evidence: Evidence) -> np.ndarray:
+        """For each subject, the logarithm of its evidence's expected weight."""
+        return self.filter(evidence, atoms=()).log_likelihood
+
+    def best_story(self, evidence: Evidence, atoms: Atoms = None, live: bool = False) -> Story:
+        """Each subject's most probable story.
+
+        If `live`, each row has the most probable step, from a previous state to a frame, given that
+        row and those before. Each such frame is possible; their sequence need not be.
+        """
+        return self._story(evidence, atoms, Task(shares=False, story=BEST) if live else BEST_STORY)
+
+    def top_stories(self, evidence: Evidence, k: int, atoms: Atoms = None) -> list[Story]:
+        """The `k` most probable stories, best first. Two may differ only in atoms not asked for."""
+        from intently.logic.ranking import top_stories
+
+        if k < 1:
+            raise InputError(f"The number of stories must be at least 1, not {k}.")
+        names = self.names(atoms)
+        return top_stories(self.plan(evidence.columns, names), evidence, k, names)
+
+    def sample(self, evidence: Evidence, rng: np.random.Generator, atoms: Atoms = None) -> Story:
+        """One story for each subject, drawn by its probability given all the subject's rows."""
+        seed = int(rng.integers(1 << 62))
+        return self._story(
+            evidence, atoms, Task(hindsight=True, shares=False, story=SAMPLE, seed=seed)
+        )
+
+    def gradient(self, evidence: Evidence) -> Gradient:
+        """The log-likelihood, and its slope in every reading other than the inputs."""
+        from intently.logic.gradient import evidence_gradient
+
+        return evidence_gradient(self.plan(evidence.columns, ()), evidence)
+
+    def fit_weights(self, evidence: Evidence, prior_sigma: float = 10.0) -> "RuleBook":
+        """This book with the soft weights that make the evidence most likely.
+
+        The ground instances of a statement are scaled together. A normal prior on the logarithm of
+        the scale keeps a weight finite when the evidence never contradicts its rule.
+        """
+        from intently.logic.gradient import fitted_weights
+
+        plan = self.plan(evidence.columns, (), tunable=True)
+        return RuleBook(replace(self.program, weights=fitted_weights(plan, evidence, prior_sigma)))
+
+    def with_sensors(self, sensors: Iterable[Sensor]) -> "RuleBook":
+        """This book with other sensors or error rates. Nothing is compiled again."""
+        book = RuleBook(replace(self.program, sensors=tuple(sensors)), self._key)
+        book._views = self._views
+        return book
+
+    def count_models(self) -> int:
+        """The number of ways to draw a first frame that the constraints allow, over all inputs."""
+        from intently.logic.compiler.build import count_frames
+
+        return count_frames(self.program)
+
+    def stream(
+        self,
+        lag_s: float = 0.0,
+        atoms: Atoms = None,
+        columns: Iterable[str] | None = None,
+        best: bool = False,
+    ) -> "Stream":
+        """Inference one frame at a time; see `Stream`."""
+        from intently.logic.stream import Stream
+
+        return Stream(self, lag_s, self.names(atoms), columns, best)
+
+    def names(self, atoms: Atoms) -> tuple[str, ...]:
+        return self.shown if atoms is None else tuple(atoms)
+
+    def plan(self, columns: Iterable[str], atoms: Sequence[str], tunable: bool = False) -> Plan:
+        """How to answer for `atoms` from evidence with these columns."""
+        binding = self.vocabulary.bind(columns)
+        asked = [self.vocabulary.atom(name) for name in atoms]
+        compiled = self.compiled(_view(binding, asked, tunable))
+        marks = [
+            -compiled.columns[atom] if atom in compiled.columns else compiled.true_slots[atom]
+            for atom in asked
+        ]
+        return Plan(self.program, compiled, binding, np.array(marks, np.int64))
+
+    def compiled(self, view: View) -> Compiled:
+        def make() -> dict[str, Any]:
+            from intently.logic.compiler.build import compile_program
+
+            return dump_compiled(compile_program(self.program, view))
+
+        if view not in self._views:
+            key = (self._key, *map(sorted, (view.weighed, view.favored, view.asked)), view.tunable)
+            self._views[view] = load_compiled(cached(key, make))
+        return self._views[view]
+
+    def _beliefs(self, evidence: Evidence, atoms: Atoms, task: Task) -> Beliefs:
+        names = self.names(atoms)
+        answers = self.plan(evidence.columns, names).run(evidence, task)
+        return Beliefs(names, answers.flows, answers.log_weight, answers.status > 0)
+
+    def _story(self, evidence: Evidence, atoms: Atoms, task: Task) -> Story:
+        names = self.names(atoms)
+        answers = self.plan(evidence.columns, names).run(evidence, task)
+        log_weight = np.where(task.maximize, answers.log_weight, np.nan)
+        return Story(names, answers.holds, log_weight, answers.status > 0)
+
+
+def _view(binding: Binding, asked: Iterable[int], tunable: bool) -> View:
+    weighed = binding.two_sided()
+    favored = frozenset(binding.readings) - weighed
+    return View(weighed, favored, frozenset(asked) - weighed - favored, tunable)

@@ -1,0 +1,131 @@
+"""Build sums of products, sharing equal ones and folding constants."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any
+
+from intently.logic.compiler.budget import MAX_TERMS, Budget
+
+ZERO, ONE = 0, 1
+Term = tuple[int, int]
+
+
+class Kind(IntEnum):
+    """What a node is, in the order of the circuit's slots."""
+
+    CONSTANT = 0  # Its value.
+    TUNABLE = 1  # Its value, and an index in `Program.weights`.
+    STATE = 2  # A number of its own.
+    READING = 3  # An atom, and whether this is its weight for true.
+    GUARD = 4  # A literal.
+    ENTRY = 5  # A table, and a place in its row.
+    NORMALIZER = 6  # Terms, added even while the frame is maximized.
+    INVERSE = 7  # One term.
+    FRAME = 8  # Terms.
+
+
+class Arithmetic:
+    def __init__(self, budget: Budget) -> None:
+        self.nodes: list[tuple[Kind, Any]] = []
+        self._budget = budget
+        self._numbers: dict[tuple[Kind, Any], int] = {}
+        self._unweighed: dict[int, int] = {}
+        self._wholes: set[tuple[Term, ...]] = set()
+        self._term_count = self._state_count = 0
+        assert (self.constant(0.0), self.constant(1.0)) == (ZERO, ONE)
+
+    def node(self, kind: Kind, content: Any) -> int:
+        key = (kind, content)
+        if key not in self._numbers:
+            self._numbers[key] = len(self.nodes)
+            self.nodes.append(key)
+            self._term_count += len(content) if kind >= Kind.NORMALIZER else 1
+            if self._term_count > MAX_TERMS:
+                raise self._budget.too_large(f"over {MAX_TERMS:,} terms")
+        return self._numbers[key]
+
+    def constant(self, value: float) -> int:
+        return self.node(Kind.CONSTANT, 1.0 if abs(value - 1) < 1e-15 else float(value))
+
+    def new_state(self) -> int:
+        self._state_count += 1
+        return self.node(Kind.STATE, self._state_count)
+
+    def declare_whole(self, nodes: Iterable[int]) -> None:
+        """Note that these leaves always add up to 1."""
+        self._wholes.add(tuple(sorted((node, ONE) for node in nodes if node != ZERO)))
+
+    def product(self, factors: Sequence[int]) -> int:
+        """Multiplied by halves, so that products that differ in one factor share the rest."""
+        if len(factors) <= 1:
+            return factors[0] if factors else ONE
+        half = len(factors) // 2
+        return self.sum([(self.product(factors[:half]), self.product(factors[half:]))])
+
+    def sum(self, terms: Sequence[Term], kind: Kind = Kind.FRAME) -> int:
+        """Terms with the same right factor are multiplied by it once."""
+        self._budget.tick()
+        by_right = defaultdict(list)
+        for left, right in terms:
+            by_right[right].append((left, ONE))
+        return self._sum(
+            [(self._sum(lefts, kind), right) for right, lefts in by_right.items()], kind
+        )
+
+    def inverse(self, node: int) -> int:
+        """One over a normalizer, or zero at a dead end."""
+        kind, value = self.nodes[node]
+        if kind == Kind.CONSTANT and not 0 < value < 1e-300:
+            return self.constant(value and 1 / value)
+        return self.node(Kind.INVERSE, ((node, ONE),))
+
+    def unweighed(self, root: int) -> int:
+        """The node's value without evidence, as part of a normalizer."""
+        known, pending = self._unweighed, [root]
+        while pending:
+            kind, terms = self.nodes[node := pending[-1]]
+            if kind != Kind.FRAME:
+                known[pending.pop()] = ONE if kind == Kind.READING else node
+            elif missing := [factor for term in terms for factor in term if factor not in known]:
+                pending += missing
+            elif pending.pop() not in known:
+                known[node] = self.sum([(known[a], known[b]) for a, b in terms], Kind.NORMALIZER)
+        return known[root]
+
+    def cost(self, roots: Iterable[int]) -> int:
+        """The number of terms that evaluating `roots` takes."""
+        return sum(len(self.terms(node)) for node in self.needed(roots))
+
+    def terms(self, node: int) -> tuple[Term, ...]:
+        kind, content = self.nodes[node]
+        return content if kind >= Kind.NORMALIZER else ()
+
+    def needed(self, roots: Iterable[int]) -> set[int]:
+        found, pending = set(), list(roots)
+        while pending:
+            if (node := pending.pop()) not in found:
+                found.add(node)
+                pending += [factor for term in self.terms(node) for factor in term]
+        return found
+
+    def _sum(self, terms: list[Term], kind: Kind) -> int:
+        terms = sorted(self._fold(*term) for term in terms if ZERO not in term)
+        if not terms or (len(terms) == 1 and terms[0][1] == ONE):
+            return terms[0][0] if terms else ZERO
+        if kind == Kind.NORMALIZER:
+            if tuple(terms) in self._wholes:
+                return ONE
+            if all(right == ONE and self._is_moderate(left) for left, right in terms):
+                return self.constant(sum(self.nodes[left][1] for left, _ in terms))
+        return self.node(kind, tuple(terms))
+
+    def _fold(self, left: int, right: int) -> Term:
+        if ONE not in (left, right) and self._is_moderate(left) and self._is_moderate(right):
+            return self.constant(self.nodes[left][1] * self.nodes[right][1]), ONE
+        return (left, right) if left > right else (right, left)
+
+    def _is_moderate(self, node: int) -> bool:
+        """A constant that plain floats can multiply; the kernel has the range for the others."""
+        kind, value = self.nodes[node]
+        return kind == Kind.CONSTANT and 1e-100 < value < 1e100

@@ -1,0 +1,54 @@
+"""The limits past which a rule book is refused, and the rule to blame."""
+
+import time
+
+from intently.errors import InputError
+from intently.logic.program import Source
+
+MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than a quiet one.
+MAX_VARIABLES = 8_000  # In one component; the diagram's operations recurse this deep.
+MAX_DIAGRAM_NODES = 1 << 22
+MAX_STATES = 20_000  # In one component.
+MAX_TERMS = 1_000_000
+
+_SPLIT = (
+    "Tie fewer uncertain atoms together: declare what is known for certain #external, ask about "
+    "fewer derived atoms, or split the book."
+)
+_FORGET = (
+    "Remember less: use fewer primed atoms, persistent choices and time operators in rules that "
+    "depend on each other, or declare what a time operator watches #external."
+)
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._deadline = time.process_time() + MAX_SECONDS
+        self._source = Source("<rules>", 1, "")
+        self._calls = 0
+
+    def charge(self, source: Source) -> None:
+        """Blame `source` for the work that follows."""
+        self._source = source
+        if time.process_time() > self._deadline:
+            raise self.too_large(f"over {MAX_SECONDS:.0f} s to compile")
+
+    def tick(self) -> None:
+        """Call from any loop that could run long."""
+        self._calls += 1
+        if self._calls % 512 == 0:
+            self.charge(self._source)
+
+    def too_large(self, need: str) -> InputError:
+        return _refusal(self._source, need, _SPLIT)
+
+    def too_many_states(self, source: Source) -> InputError:
+        return _refusal(source, f"over {MAX_STATES:,} states", _FORGET)
+
+
+def _refusal(source: Source, need: str, remedy: str) -> InputError:
+    statement = " ".join(source.text.split())[:200]
+    return InputError(
+        f"{source.file}:{source.line}: With this rule the circuit needs {need}. {remedy}\n"
+        f"    {statement}"
+    )

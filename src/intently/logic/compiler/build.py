@@ -1,0 +1,92 @@
+"""The compiler's stages, in order."""
+
+from contextlib import suppress
+from dataclasses import replace
+from math import prod
+
+from intently.logic.circuit import Compiled, View
+from intently.logic.compiler.arithmetic import Arithmetic
+from intently.logic.compiler.budget import MAX_DIAGRAM_NODES, MAX_VARIABLES, Budget
+from intently.logic.compiler.diagram import DiagramFull
+from intently.logic.compiler.flatten import Flattened, flatten
+from intently.logic.compiler.layout import lay_out
+from intently.logic.compiler.model import Component, Model
+from intently.logic.compiler.order import candidate_orders
+from intently.logic.compiler.relation import Relation
+from intently.logic.compiler.separate import Separated
+from intently.logic.program import ALWAYS, Choice, Program, Rule, Source
+
+_SMALL_DIAGRAM = 40  # No other order is worth trying.
+_CHEAP_TERMS = 10_000  # Flattening a rival order costs next to nothing.
+
+
+def compile_program(program: Program, view: View) -> Compiled:
+    budget = Budget()
+    arithmetic = Arithmetic(budget)
+    model = Model(Separated(program), view, arithmetic)
+    try:
+        parts = [_cheapest(model, part, arithmetic, budget) for part in model.components()]
+    except DiagramFull:
+        raise budget.too_large("a larger decision diagram than memory allows") from None
+    return lay_out(model, parts, arithmetic, view.weighed | view.favored | view.asked)
+
+
+def count_frames(program: Program) -> int:
+    """The number of first frames, over all values of the inputs."""
+    budget = Budget()
+    model = Model(Separated(_first_frame(program)), View(), Arithmetic(budget))
+    smallest = (_relations(model, part, budget)[0] for part in model.components())
+    return prod(relation.diagram.count(relation.function) for relation in smallest)
+
+
+def _cheapest(model: Model, part: Component, arithmetic: Arithmetic, budget: Budget) -> Flattened:
+    found = []
+    relations = _relations(model, part, budget)
+    for relation in relations:
+        if relation.size <= 4 * relations[0].size:
+            flat = flatten(relation, part.normalized, arithmetic, budget)
+            found.append((arithmetic.cost([flat.total]), flat))
+            if found[0][0] > _CHEAP_TERMS:
+                break
+    return min(found, key=lambda entry: entry[0])[1]
+
+
+def _relations(model: Model, part: Component, budget: Budget) -> list[Relation]:
+    """Race the orders in ever larger diagrams; the finishers come back smallest first."""
+    width = sum(block.width for block in part.blocks)
+    if width > MAX_VARIABLES:
+        budget.charge(part.blocks[-1].source)
+        raise budget.too_large(f"over {MAX_VARIABLES:,} variables that depend on each other")
+    orders = list(candidate_orders(part))
+    for capacity in (1 << 15, 1 << 18, MAX_DIAGRAM_NODES):
+        finished: list[Relation] = []
+        for blocks in orders:
+            with suppress(DiagramFull):
+                finished.append(Relation(model, part, blocks, capacity, budget))
+                if finished[-1].size <= _SMALL_DIAGRAM or capacity == MAX_DIAGRAM_NODES:
+                    break
+        if finished:
+            return sorted(finished, key=lambda relation: relation.size)
+    raise budget.too_large(f"over {MAX_DIAGRAM_NODES:,} nodes in its decision diagram")
+
+
+def _first_frame(program: Program) -> Program:
+    """Without a past, and with each input as a free choice."""
+    nowhere = Source("<rules>", 1, "")
+    inputs = [Choice((atom,), (ALWAYS,), 0, 1, ALWAYS, nowhere) for atom in program.inputs]
+    timers = [
+        Rule(timer.head, (timer.operand,) if timer.operand else (), timer.source)
+        for timer in program.timers
+        if timer.operator == "within" or timer.seconds == 0
+    ]
+    return replace(
+        program,
+        previous={},
+        inputs=(),
+        rules=(*program.rules, *timers),
+        choices=(*program.choices, *inputs),
+        chances=(),
+        rates=(),
+        weights=(),
+        timers=(),
+    )

@@ -1,0 +1,1 @@
+"""Evaluating a compiled rule book on evidence."""
