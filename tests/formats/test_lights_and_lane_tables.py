@@ -170,3 +170,8 @@ def test_signs_are_placed_by_lane_or_position(read):
 def test_bad_signs_name_the_cause(read, row, message):
     with pytest.raises(InputError, match=f"row 2: .*{message}"):
         read(signs=f"sign,lane,speed_limit\n{row}\n")
+
+
+def test_a_misspelled_maneuver_column_is_not_taken_for_every_maneuver(read):
+    with pytest.raises(InputError, match=r"no column 'maneuver'. Did you mean 'manuever'"):
+        read(bindings="lane,manuever,signal\nin,left,1\n")

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -24,7 +25,8 @@ FCD = """<?xml version="1.0"?>
     <vehicle speed="2" type="coach" angle="0" y="30" x="55" id="bus"/>
     <person id="walker" x="52" y="1" angle="180" speed="1"/>
   </timestep>
-  <timestep time="5.10"><vehicle id="bus" x="55" y="31" angle="0" type="coach" signals="1"/></timestep>
+  <timestep time="5.10"><vehicle id="bus" x="55" y="31" angle="0" type="coach" signals="1"/>
+  </timestep>
 </fcd-export>"""
 STATES = """<tlsStates><tlsState time="0" id="J" state="Gs"/><tlsState time="9" id="J" state="ys"/>
 <tlsState time="00:00:12.5" id="J" state="ug"/></tlsStates>"""
@@ -218,7 +220,7 @@ def test_a_simulated_run_matches_an_xml_parser(convert, write, tmp_path):
         '<person id="p" depart="1"><walk from="WC" to="CE"/></person></routes>',
     )
     sumo = Path(pytest.importorskip("sumo").SUMO_HOME, "bin", "sumo")
-    options = ["-n", "net.xml", "-r", "r.xml", "--end", "30", "--step-length", "0.1", "--fcd-output", "fcd.xml"]
+    options = shlex.split("-n net.xml -r r.xml --end 30 --step-length 0.1 --fcd-output fcd.xml")
     subprocess.run([sumo, *options], cwd=tmp_path, check=True, capture_output=True)
     expected = {
         (row.get("id"), float(step.get("time"))): complex(float(row.get("x")), float(row.get("y")))

@@ -89,12 +89,21 @@ def test_headings_are_converted_and_wrapped(column, value):
 
 
 @pytest.mark.parametrize(
-    ("value", "remedy"),
-    [(np.degrees(2.8), "heading_deg"), (np.pi / 2 - 2.8, "bearing_rad"), (0.8, "remove it")],
+    ("written", "remedy"),
+    [
+        (np.degrees, "heading_deg"),
+        (lambda course: np.pi / 2 - course, "bearing_rad"),
+        (lambda course: 90 - np.degrees(course), "bearing_deg"),
+        (lambda course: 0.0, "remove it"),
+    ],
 )
-def test_a_heading_that_disagrees_with_the_motion_is_refused(value, remedy):
+def test_a_heading_that_disagrees_with_the_motion_is_refused(written, remedy):
+    cars = (
+        driving_straight(course).with_columns(track_id=course, heading_rad=written(course))
+        for course in np.random.default_rng(0).uniform(-np.pi, np.pi, 20)
+    )
     with pytest.raises(InputError, match=f"does not point where the vehicles move.*{remedy}"):
-        read(driving_straight(2.8).with_columns(heading_rad=value))
+        read(pl.concat(cars))
 
 
 def test_jitter_of_a_parked_car_does_not_discredit_its_heading():

@@ -75,14 +75,8 @@ class Given:
             x, y = tracks.xy_m[0].tolist()
             placement = replace(beside.placement, origin=self.origin or beside.placement.origin)
             # Clips that start in the same 10 km square have the same coordinates.
-            key = (
-                chosen,
-                placement,
-                int(x / 1e4),
-                int(y / 1e4),
-                beside.signs,
-                beside.speed_limit_mps,
-            )
+            square = (int(x / 1e4), int(y / 1e4))
+            key = (chosen, placement, square, beside.signs, beside.speed_limit_mps)
             if key not in self._maps:
                 lane_map = read_placed_map(chosen, replace(placement, near_m=(x, y)))
                 self._maps[key] = _completed(lane_map, signs, beside.speed_limit_mps)
@@ -106,7 +100,7 @@ def named(folder: Path, pattern: str) -> list[Path]:
 
 
 def _namesakes(candidates: list[Path], path: Path) -> list[Path]:
-    """Where several runs share a folder, `run1.fcd.xml` goes with `run1.net.xml`."""
+    """Where several runs share a folder, each goes with the files named like it."""
     return [other for other in candidates if stem(other) == stem(path)] or candidates
 
 

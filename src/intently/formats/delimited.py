@@ -11,6 +11,7 @@ import polars as pl
 from intently.errors import InputError
 from intently.formats.sources import HEAD_BYTES, extension, read_bytes, read_head
 
+MAX_CELLS = 1_000_000_000
 MAX_TITLE_LINES = 50
 _SEPARATORS = ",;\t"
 _DECIMAL_COMMA = re.compile(rb'[;\t\n][" ]*[-+]?\d+,\d+(?:[eE][-+]?\d+)?[" ]*(?:[;\t\r\n]|\Z)')
@@ -48,6 +49,7 @@ def read_delimited(
         header = _find_header(data[: 16 * HEAD_BYTES], known)
         if not any(header.names):
             raise InputError(f"{path} is empty. Export the table again.")
+        check_size(path, data.count(b"\n") * len(header.names))
         if header.separator != "," and _DECIMAL_COMMA.search(data):
             header, numbers = replace(header, decimal_comma=True), ()
         try:
@@ -56,6 +58,11 @@ def read_delimited(
             return _read_cells(data, header, ()), header
     except (UnicodeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is not a readable table: {_cause(error)}") from error
+
+
+def check_size(path: Path, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it into smaller parts.")
 
 
 def _cause(error: Exception) -> str:
@@ -110,7 +117,7 @@ def _read_cells(data: bytes, header: Header, numbers: Collection[str]) -> pl.Dat
 
 def _read_markdown(text: str, known: Collection[str], path: Path) -> tuple[pl.DataFrame, Header]:
     """The page's table whose header uses most of the `known` words."""
-    tables = list(re.finditer(r"(?m)^(.*\|.*)\n[ |:]*-[-| :]*\r?\n((?:.*\|.*\n?)*)", text))
+    tables = list(re.finditer(r"(?m)^(?=.*\|)(.*)\n[ |:]*-[-| :]*\r?\n((?:.*\|.*\n?)*)", text))
     if not tables:
         raise InputError(f"{path} holds no Markdown table. Add one, or give a CSV file.")
     words = {word for name in known for word in simplified(name).split("_")}

@@ -51,7 +51,7 @@ def check_headings(
 
 
 def _courses(tracks: Tracks) -> tuple[NDArray[np.int64], Angles]:
-    """Some rows where a vehicle keeps its course for four strides, which jitter does not, and that course."""
+    """Rows where a vehicle holds a course for four strides, as jitter cannot, and that course."""
     rows = np.arange(0, len(tracks), len(tracks) // _PROBES + 1)
     rows = rows[(tracks.kind[rows] <= Kind.MOTORCYCLE) & ~np.isnan(tracks.heading_rad[rows])]
     clock_s = tracks.time_s + tracks.track * (tracks.time_s.max() + 4 * _STRIDE_S)

@@ -60,7 +60,8 @@ def read_bindings(
     """The map's bindings, overridden by a table of `lane, maneuver, signal`."""
     known = [word for words in _HEADER_WORDS.values() for word in words]
     table = _named_by_words(open_table(source, [*known, "turn_on_red", "probability", "source"]))
-    table.require(["lane", "signal"])
+    misspelled = did_you_mean("maneuver", table.frame.columns)  # Absent, it would mean all.
+    table.require(["lane", "maneuver", "signal"] if misspelled else ["lane", "signal"])
     if "source" in table:  # Our own output also lists the lanes for which no signal was found.
         table = table.where(table.text("signal").is_not_null().to_numpy())
     finder = _LaneFinder(lane_map, table)

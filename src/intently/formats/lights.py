@@ -153,7 +153,7 @@ def _read_sumo(path: Path) -> Iterator[LightLog]:
     for number, element in enumerate(root.iterfind("tlsState"), start=1):
         try:
             time_us = sumo_microseconds(element.attrib["time"])
-            states = [_SUMO_STATES[letter].value for letter in element.attrib["state"]]
+            states = [_SUMO_STATES[letter] for letter in element.attrib["state"]]
             controllers[element.attrib["id"]].append((time_us, states))
         except (KeyError, ValueError) as error:
             raise InputError(

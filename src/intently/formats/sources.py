@@ -30,8 +30,13 @@ def extension(path: Path) -> str:
 
 
 def stem(path: Path) -> str:
-    """The name up to its first dot."""
+    """The name up to its first dot, which `run1.fcd.xml` and `run1.net.xml` share."""
     return path.name.partition(".")[0] or path.name
+
+
+def bare_name(path: Path) -> str:
+    """The name without its extension, looking through `.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
 def read_head(path: Path, size: int = HEAD_BYTES) -> bytes:
@@ -43,7 +48,7 @@ def read_head(path: Path, size: int = HEAD_BYTES) -> bytes:
                 blocks.append(block)
                 size -= len(block)
             return b"".join(blocks)
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
 

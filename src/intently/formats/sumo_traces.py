@@ -18,6 +18,7 @@ from intently.formats.samples import Samples, build_tracks
 from intently.formats.sources import (
     HEAD_BYTES,
     XML_COMMENT,
+    bare_name,
     extension,
     read_bytes,
     read_xml,
@@ -85,7 +86,7 @@ def read(path: Path, given: Given) -> list[Scene]:
             )
     tracks, zero_us = build_tracks(_samples(rows, path))
     beside = replace(beside_loose_file(path), simulated=True)
-    return [given.scene(stem(path), str(path), tracks, zero_us, beside)]
+    return [given.scene(bare_name(path), str(path), tracks, zero_us, beside)]
 
 
 def _elements(path: Path) -> Iterator[pl.DataFrame]:

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,14 +14,13 @@ from numpy.typing import NDArray
 
 from intently.errors import InputError, did_you_mean
 from intently.files import staged_file
-from intently.formats.delimited import read_delimited, read_header, simplified
+from intently.formats.delimited import check_size, read_delimited, read_header, simplified
 from intently.formats.sources import extension, read_bytes
 
 TableSource = Any  # A path, or a Polars, pandas or Arrow table.
 Meaning = TypeVar("Meaning")
 
 TABLE_EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet")
-MAX_CELLS = 1_000_000_000
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
 _INSTANT = "%Y-%m-%d %H:%M:%S%.f"
 # What a spreadsheet would run. A sign before a bare name, as in the lane -5.5_4, calls nothing.
@@ -153,8 +153,8 @@ def open_table(
         name, first_row, decimal_comma = str(path), header.line + 1, header.decimal_comma
         names = header.names
     spelled = _spell(names, known)
-    for column in spelled:
-        if column and spelled.count(column) > 1:
+    for column, count in Counter(spelled).items():
+        if column and count > 1:
             raise InputError(f"{name} has two columns named {column!r}. Remove or rename one.")
     frame = frame.select(pl.nth(i).alias(column) for i, column in enumerate(spelled) if column)
     table = Table(frame, name, np.arange(frame.height) + first_row, decimal_comma)
@@ -224,8 +224,7 @@ def _as_polars(source: TableSource) -> pl.DataFrame:
 def _read_parquet(path: Path) -> pl.DataFrame:
     try:
         scan = pl.scan_parquet(read_bytes(path))
-        if scan.select(pl.len()).collect().item() * len(scan.collect_schema()) > MAX_CELLS:
-            raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it.")
+        check_size(path, scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
         return scan.collect()
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"{path} is not readable Parquet: {error}. Export it again.") from error

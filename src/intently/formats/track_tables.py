@@ -16,7 +16,7 @@ from intently.formats.cabin_tables import with_cabins
 from intently.formats.delimited import simplified
 from intently.formats.headings import CONVENTIONS, check_headings
 from intently.formats.samples import KINDS, Samples, build_tracks
-from intently.formats.sources import extension, stem
+from intently.formats.sources import bare_name, extension
 from intently.formats.tables import (
     TABLE_EXTENSIONS,
     Table,
@@ -114,7 +114,7 @@ def read(source: TableSource, given: Given) -> list[Scene]:
     name, beside = "recording", Beside()
     if is_path(source):
         path = Path(source)
-        name, beside = stem(path), layout.beside(path)
+        name, beside = bare_name(path), layout.beside(path)
         for other in data_sets.pedestrians_of(path):
             table = _with_rows_of(table, open_table(other, _COLUMNS, _NUMBERS), layout)
     scenes = []

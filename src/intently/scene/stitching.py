@@ -144,7 +144,7 @@ def _density(error: Vectors, scale: Floats) -> tuple[Floats, NDArray[np.bool_]]:
 
 def _sum_by(keys: Rows, values: Floats) -> Floats:
     group = np.unique(keys, return_inverse=True)[1]
-    return np.bincount(group, values)[group]
+    return np.bincount(group, values).astype(np.float64)[group]
 
 
 def _vectors(xy: Floats) -> Vectors:
