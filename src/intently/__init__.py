@@ -5,7 +5,18 @@ from typing import Any
 
 # Names load on first use, so that `intently --help` pays for no numerical library.
 _HOMES = {
+    "Analysis": "api.analyze",
+    "Inference": "api.inference",
     "InputError": "errors",
+    "Monitor": "api.monitor",
+    "RuleText": "logic.parse",
+    "check_rules": "api.check",
+    "infer": "api.inference",
+    "load_rules": "logic.book",
+    "analyze": "api.analyze",
+    "demo": "api.analyze",
+    "explain": "api.stored",
+    "read_scenes": "api.analyze",
 }
 
 __all__ = list(_HOMES)

@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from intently.cli.driving import analyze, demo, explain
+from intently.cli.check import check
+from intently.cli.infer import infer
 from intently.errors import InputError
 
 app = typer.Typer(
@@ -15,6 +18,11 @@ app = typer.Typer(
 )
 
 COMMANDS: list = [
+    infer,
+    check,
+    demo,
+    analyze,
+    explain,
 ]
 for command in COMMANDS:
     app.command()(command)

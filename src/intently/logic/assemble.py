@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from intently.errors import did_you_mean
 from intently.logic.instantiate import Instances
-from intently.logic.parse import split_term, unquoted
+from intently.logic.parse import signature, split_term, unquoted
 from intently.logic.program import ALWAYS, Choice, Rule, Source
 from intently.logic.statements import Statement
 
@@ -45,6 +45,7 @@ class Assembly:
         self._markers = _markers(statements, instances)
         for marker in self.markers(*_DEFINING):
             self.named(unquoted(marker.arguments[-1]))
+        self._dropped = set(instances.defined) - set(map(signature, self.atoms))
         for marker in self.markers("domain"):
             self._numbers[marker.literal] = ALWAYS
 
@@ -66,6 +67,8 @@ class Assembly:
     def known(self, symbol: str, marker: Marker) -> int:
         """The atom that a declaration is about."""
         name = unquoted(symbol)
+        if name not in self.atoms and signature(name) in self._dropped:
+            self.impossible.add(self.named(name))
         if name not in self.atoms:
             problem = f"{name} is not an atom of this book.{did_you_mean(name, self.atoms)}"
             raise marker.statement.error(problem, name.partition("(")[0])

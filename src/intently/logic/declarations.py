@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from intently.errors import did_you_mean
 from intently.logic.assemble import Assembly, Marker
-from intently.logic.parse import split_term, unquoted
+from intently.logic.parse import signature, unquoted
 from intently.logic.program import (
     ALWAYS,
     NOTHING,
@@ -220,17 +220,15 @@ def _shown(assembly: Assembly) -> tuple[int, ...]:
         hidden.update(name for name in assembly.atoms if name[0] in "&'")
         return tuple(atom for name, atom in assembly.atoms.items() if name not in hidden)
     by_signature = defaultdict(list)
-    for marker in assembly.markers("fact", "rule", "option", "input", "name"):
-        predicate, arguments = split_term(name := unquoted(marker.arguments[-1]))
-        by_signature[f"{predicate}/{len(arguments)}"].append(assembly.atoms[name])
+    for name, atom in assembly.atoms.items():
+        by_signature[signature(name)].append(atom)
     shown = []
-    for (name, arity), statement in instances.shows:
-        shown += by_signature.get(signature := f"{name}/{arity}", [])
-        if name and signature not in by_signature:
-            problem = (
-                f"There is no atom {signature} to show.{did_you_mean(signature, by_signature)}"
-            )
-            instances.warnings.append(str(statement.error(problem, name)))
+    for wanted, statement in instances.shows:
+        shown += by_signature.get(wanted, [])
+        if wanted[0] and wanted not in by_signature:
+            label, *known = (f"{name}/{arity}" for name, arity in (wanted, *by_signature))
+            problem = f"There is no atom {label} to show.{did_you_mean(label, known)}"
+            instances.warnings.append(str(statement.error(problem, wanted[0])))
     return tuple(dict.fromkeys(shown + terms))
 
 

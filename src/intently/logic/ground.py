@@ -18,6 +18,7 @@ from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program
 from intently.logic.program_json import load_program
 
+MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than an idle one.
 NO_CONSTANTS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -38,6 +39,7 @@ def ground_book(source: Path | RuleText, constants: Mapping[str, str] = NO_CONST
         {
             "files": [(file.text, file.name) for file in files],
             "constants": {name: str(value) for name, value in constants.items()},
+            "seconds": MAX_SECONDS,
         }
     )
     if reply is None:

@@ -24,7 +24,6 @@ from intently.logic.program_json import dump_program
 from intently.logic.rewrite import words
 from intently.logic.statements import Statement, parse_statements
 
-MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than an idle one.
 MAX_MEMORY_BYTES = 1_500_000_000
 
 _REAL = re.compile(r"-?([0-9]*\.[0-9]+([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
@@ -40,12 +39,12 @@ def serve() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         files = [RuleText(*file) for file in request["files"]]
-        print(json.dumps(_guarded(files, request["constants"])), flush=True)
+        print(json.dumps(_guarded(files, request["constants"], request["seconds"])), flush=True)
 
 
-def _guarded(files: Sequence[RuleText], constants: Mapping[str, str]) -> dict[str, Any]:
+def _guarded(files: Sequence[RuleText], constants: Mapping[str, str], seconds: float) -> dict[str, Any]:
     progress, done, started = Progress(), threading.Event(), time.process_time()
-    watchdog = threading.Thread(target=_watch, args=(progress, done, started))
+    watchdog = threading.Thread(target=_watch, args=(progress, done, started, seconds))
     watchdog.start()
     try:
         reply = _ground(files, constants, progress)
@@ -65,12 +64,12 @@ def _guarded(files: Sequence[RuleText], constants: Mapping[str, str]) -> dict[st
     return reply | {"spent": time.process_time() - started > 0.5}
 
 
-def _watch(progress: Progress, done: threading.Event, started: float) -> None:
+def _watch(progress: Progress, done: threading.Event, started: float, seconds: float) -> None:
     samples: Counter[Statement | None] = Counter()
     while not done.wait(0.05):
         samples[progress.statement] += 1
-        if time.process_time() - started > MAX_SECONDS:
-            error = explosion(samples.most_common(1)[0][0], f"takes more than {MAX_SECONDS:g} s")
+        if time.process_time() - started > seconds:
+            error = explosion(samples.most_common(1)[0][0], f"takes more than {seconds:g} s")
             print(json.dumps({"error": str(error), "spent": True}), flush=True)
             os._exit(0)
 

@@ -41,6 +41,7 @@ class Instances:
     sums: dict[int, tuple[int, Sequence[tuple[int, int]]]] = field(default_factory=dict)
     disjunctive: set[int] = field(default_factory=set)
     shows: list[tuple[Signature, Statement]] = field(default_factory=list)
+    defined: Collection[Signature] = ()  # The predicates that stand in heads.
     warnings: list[str] = field(default_factory=list)
     written: Counter[Statement | None] = field(default_factory=Counter)
     count: int = 0
@@ -157,7 +158,7 @@ def _rewrite(index: int, calls: _Calls, checked: dict[BinaryOperator, str]) -> R
 
 def _run(lines: list[str], calls: _Calls, defined: Collection[Signature]) -> Instances:
     messages: list[tuple[MessageCode, str]] = []
-    instances = Instances(calls.progress)
+    instances = Instances(calls.progress, defined=defined)
     control = clingo.Control(logger=lambda *message: messages.append(message), message_limit=200)
     control.register_observer(instances, replace=True)  # type: ignore[arg-type]
     calls.progress.statement = None

@@ -85,6 +85,13 @@ def code_of(rules: RuleText) -> str:
     return code
 
 
+def without_includes(rules: RuleText) -> str:
+    text = rules.text
+    for match in reversed(list(_INCLUDE.finditer(_without_comments(rules)))):
+        text = text[: match.start()] + text[match.end() :]
+    return text
+
+
 def split_term(term: str) -> tuple[str, list[str]]:
     """The name and the arguments of a ground term, as clingo prints it."""
     name, _, inside = term.partition("(")
@@ -97,6 +104,11 @@ def split_term(term: str) -> tuple[str, list[str]]:
             arguments.append(inside[start : match.start()])
             start = match.end()
     return name, [argument for argument in arguments if argument]
+
+
+def signature(atom: str) -> tuple[str, int]:
+    predicate, arguments = split_term(atom)
+    return predicate, len(arguments)
 
 
 def unquoted(term: str) -> str:

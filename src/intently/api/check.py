@@ -1,0 +1,113 @@
+"""Find what is wrong or suspect in a rule book, without any evidence."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from intently.api.inference import Constants, rule_source
+from intently.logic.book import RuleBook
+from intently.logic.compiler.build import dead_ends
+from intently.logic.conflict import find_conflict
+from intently.logic.frame import Definitions
+from intently.logic.ground import ground_book
+from intently.logic.lint import fleeting_choices, impossible_atoms, misspellings, untempered_sensors
+from intently.logic.parse import RuleText, read_book
+from intently.logic.program import Program, Source
+from intently.logic.why import cite
+
+_LISTED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    kind: str  # unsatisfiable, never_holds, dead_end, should_persist or misspelling
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class BookReport:
+    problems: tuple[Problem, ...]
+    atoms: int
+    rules: int
+    choices: int
+    states: int  # Summed over the independent parts of the book.
+    terms: int  # Multiplications per frame, with every option and sensor observed.
+
+    @property
+    def satisfiable(self) -> bool:
+        return all(problem.kind != "unsatisfiable" for problem in self.problems)
+
+    def __str__(self) -> str:
+        size = (
+            f"Ground: atoms {self.atoms:,}, rules {self.rules:,}, choices {self.choices:,}. "
+            f"Circuit: states {self.states:,}, terms {self.terms:,}."
+        )
+        found = [f"[{p.kind.replace('_', ' ')}] {p.message}" for p in self.problems]
+        return "\n\n".join([*(found or ["No problems found."]), size])
+
+
+def check_rules(rules: str | os.PathLike[str] | RuleText, constants: Constants = None) -> BookReport:
+    """A book that cannot be ground or compiled raises `InputError`, as it does everywhere."""
+    source = rule_source(rules)
+    grounding = ground_book(source, {name: str(value) for name, value in (constants or {}).items()})
+    program = grounding.program
+    states, terms = _size(RuleBook(program))
+    typos = [*grounding.warnings]
+    places = {warning.partition(" ")[0] for warning in typos}
+    typos += [text for text in misspellings(read_book(source)) if text.partition(" ")[0] not in places]
+    problems = [*_logical_problems(program), *(Problem("misspelling", text) for text in typos)]
+    counts = len(program.names), len(program.rules), len(program.choices)
+    return BookReport(tuple(problems), *counts, states, terms)
+
+
+def _size(book: RuleBook) -> tuple[int, int]:
+    program = book.program
+    options = (program.names[option] for choice in program.choices for option in choice.options)
+    columns = dict.fromkeys([*book.inputs, *options, *(sensor.name for sensor in program.sensors)])
+    circuit = book.plan(columns, book.shown).compiled.circuit
+    return len(circuit.initial), len(circuit.left)
+
+
+def _logical_problems(program: Program) -> Iterator[Problem]:
+    if conflict := find_conflict(program, np.zeros(1), lambda row: ()):
+        problem = "No first frame satisfies these statements together:"
+        yield Problem("unsatisfiable", _citing(problem, *conflict.rules))
+        return
+    definitions = Definitions(program)
+    yield from _never_holding(definitions)
+    for state in dead_ends(program):
+        yield Problem("dead_end", state)
+    for choice, cause in fleeting_choices(definitions):
+        problem = (
+            f"{_listed([program.names[option] for option in choice.options])}: drawn afresh in each "
+            f"frame, but tied to the lasting choice on line {cause.source.line}. Every frame then "
+            "counts as new evidence, and beliefs depend on the frame rate. Add &persist or &rate."
+        )
+        yield Problem("should_persist", _citing(problem, choice.source))
+    for name, source in untempered_sensors(definitions):
+        problem = (
+            f"{name} reads something lasting, but has no correlation time, so a repeated error "
+            "counts anew in every frame. Give it a fifth argument, in seconds."
+        )
+        yield Problem("should_persist", _citing(problem, source))
+
+
+def _never_holding(definitions: Definitions) -> Iterator[Problem]:
+    program, by_statement = definitions.program, defaultdict(list)
+    for atom in impossible_atoms(program):
+        origins = (each.source for each in (*definitions.rules[atom], *definitions.choices[atom]))
+        by_statement[tuple(dict.fromkeys(origins))].append(program.names[atom])
+    for sources, names in by_statement.items():
+        yield Problem("never_holds", _citing(f"{_listed(names)} can never hold.", *sources))
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def _citing(problem: str, *sources: Source) -> str:
+    return "\n".join([problem, *(f"    {cite(source)[-1]}" for source in sources)])

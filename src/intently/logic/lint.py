@@ -1,0 +1,149 @@
+"""Faults of a rule book that grounding lets pass: impossible atoms, fleeting readings, typos."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import clingo
+
+from intently.logic.frame import Definitions
+from intently.logic.parse import STRING, RuleText, code_of
+from intently.logic.program import ALWAYS, Choice, Program, Rule, Source
+from intently.logic.unroll import Unrolling
+
+_NAME = re.compile(rf"{STRING}|[#&]\w+|(?<!\w)([a-z]\w{{3,39}})(?!\w)")
+
+
+def impossible_atoms(program: Program) -> list[int]:
+    """Named atoms that hold in no frame of any story.
+
+    Two frames are searched at a time, after a past made only of atoms already found possible. So
+    every atom listed is impossible, but one that only a longer history rules out can be missed.
+    """
+    untimed = _without_clock(program)
+    possible = _Search(untimed, frames=1, first=True).possible_besides(())
+    later = _Search(untimed, frames=2, first=False)
+    while found := later.possible_besides(possible):
+        possible |= found
+    return [atom for atom in program.names if atom not in possible]
+
+
+def _without_clock(program: Program) -> Program:
+    """Timers do whatever some spacing of the rows might make them do."""
+    rules, choices = list(program.rules), list(program.choices)
+    for timer in program.timers:
+        within = timer.operator == "within"
+        rules += [Rule(timer.head, (timer.operand,), timer.source)] * within
+        body = ALWAYS if within else timer.operand
+        choices.append(Choice((timer.head,), (ALWAYS,), 0, 1, body, timer.source))
+    return replace(program, rules=tuple(rules), choices=tuple(choices), timers=())
+
+
+class _Search:
+    def __init__(self, program: Program, frames: int, first: bool) -> None:
+        self.control = clingo.Control(["--heuristic=Domain", "--models=1"])
+        with self.control.backend() as backend:
+            unrolled = Unrolling(backend, program, range(frames), first)
+            self.last = {atom: unrolled.at(frames - 1, atom)[0] for atom in program.names}
+            self.past = [
+                (atom, unrolled.at(row, atom)[0])
+                for row in range(-1, frames - 1)
+                for atom in program.names
+            ]
+            for switch in unrolled.switches.values():
+                backend.add_rule([], [-switch])
+
+    def possible_besides(self, known: Collection[int]) -> set[int]:
+        """New atoms that can hold in the last frame, when only `known` ones held before it."""
+        found: set[int] = set()
+        past = [-literal for atom, literal in self.past if atom not in known]
+        while wanted := {a: at for a, at in self.last.items() if a not in known and a not in found}:
+            with self.control.backend() as backend:
+                any_new = backend.add_atom()
+                backend.add_weight_rule([any_new], 1, [(at, 1) for at in wanted.values()])
+                for literal in wanted.values():
+                    backend.add_heuristic(literal, clingo.HeuristicType.Sign, 1, 1, [])
+            with self.control.solve([*past, any_new], yield_=True) as handle:
+                if not (model := handle.model()):
+                    break
+                found |= {atom for atom, literal in wanted.items() if model.is_true(literal)}
+        return found
+
+
+def fleeting_choices(definitions: Definitions) -> Iterator[tuple[Choice, Choice]]:
+    """Choices drawn afresh in each frame, each with a lasting choice whose odds it shifts."""
+    program, basis = definitions.program, _Basis(definitions)
+    conditions: dict[Choice, list[int]] = {c: [c.body, *c.offered] for c in program.choices}
+    for chance in program.chances:
+        for choice in definitions.choices[chance.atom]:
+            conditions[choice].append(chance.body)
+    ties = [rule.body for rule in definitions.rules[0]] + [(w.body,) for w in program.weights]
+    for body in ties:
+        for choice in basis.choices(body):
+            conditions[choice] += body
+    tempered = {sensor.atom for sensor in program.sensors if sensor.correlation_s > 0}
+    for choice in program.choices:
+        if choice not in basis.lasting and not tempered.intersection(choice.options):
+            lasting = (each for each in basis.choices(conditions[choice]) if each in basis.lasting)
+            if cause := next(lasting, None):
+                yield choice, cause
+
+
+def untempered_sensors(definitions: Definitions) -> Iterator[tuple[str, Source]]:
+    """Fallible sensors with no correlation time that read something lasting."""
+    basis = _Basis(definitions)
+    for sensor in definitions.program.sensors:
+        fallible = sensor.false_positive > 0 or sensor.false_negative > 0
+        if fallible and not sensor.correlation_s and basis.lasting & {*basis.choices([sensor.atom])}:
+            yield sensor.name, sensor.source
+
+
+class _Basis:
+    """The choices on which literals rest within a frame, and the choices that last."""
+
+    def __init__(self, definitions: Definitions) -> None:
+        self.definitions, program = definitions, definitions.program
+        self.lasting = {program.choices[rate.choice] for rate in program.rates}
+        for rule in definitions.rules[0]:  # As in `:- 'turn(M), not turn(M).`
+            past = [program.previous.get(abs(literal), ALWAYS) for literal in rule.body]
+            self.lasting |= {*self.choices(past)} & {*self.choices(rule.body)}
+
+    def choices(self, literals: Iterable[int]) -> list[Choice]:
+        atoms = list(dict.fromkeys(abs(literal) for literal in literals if literal))
+        seen = set(atoms)
+        for atom in atoms:
+            read = {abs(each) for rule in self.definitions.rules[atom] for each in rule.body}
+            atoms += sorted(read - seen)
+            seen |= read
+        return list(dict.fromkeys(c for atom in atoms for c in self.definitions.choices[atom]))
+
+
+def misspellings(files: Sequence[RuleText]) -> Iterator[str]:
+    """Names written only once that are one slip of the hand from a name written elsewhere."""
+    found = [(file, match) for file in files for match in _NAME.finditer(code_of(file)) if match[1]]
+    counts = Counter(match[1] for _, match in found)
+    alike = defaultdict(list)
+    for name in counts:
+        for key in _slips(name):
+            alike[key].append(name)
+    order = {name: position for position, name in enumerate(counts)}
+    for file, match in found:
+        name = match[1]
+        others = (other for key in _slips(name) for other in alike[key] if counts[name] == 1)
+        for other in others:
+            if (counts[other] > 1 or order[other] < order[name]) and _is_slip(name, other):
+                problem = f"{name} is written only here. Did you mean {other!r}?"
+                yield str(file.error(match.start(), problem))
+                break
+
+
+def _slips(name: str) -> list[str]:
+    """Two names share one of these if a letter is dropped, changed or moved between them."""
+    return [name, *(name[:at] + name[at + 1 :] for at in range(len(name)))]
+
+
+def _is_slip(name: str, other: str) -> bool:
+    """Numbered and lettered names, such as lane1 and lane2 or side_a and side_b, are meant."""
+    stems = {re.sub(r"\d+|_[a-z](?![a-z])", "", each) for each in (name, other)}
+    return len(stems) > 1
