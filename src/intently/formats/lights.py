@@ -126,6 +126,8 @@ def _seconds(log: LightLog, zero_us: int) -> NDArray[np.float64]:
 
 
 def _dated(table: Table, time_us: pl.Series, rows: pl.Series) -> NDArray[np.int64]:
+    if not time_us.has_nulls():
+        return time_us.to_numpy()
     for row in rows.filter(time_us.is_null() & time_us.is_not_null().cum_max()).head(1):
         table.refuse(row, "the time is empty. Only a signal's first rows may lack one.")
     return time_us.fill_null(_UNDATED).to_numpy()
