@@ -88,6 +88,8 @@ def _find_header(head: bytes, known: Collection[str]) -> Header:
         score = (len(wanted.intersection(map(simplified, filled))), len(filled) > 1)
         if filled and score > best_score:
             best, best_score = Header(names, separator, number), score
+        if score[0] >= 4:  # No title names that many columns.
+            break
     return best
 
 

@@ -58,7 +58,7 @@ def _courses(tracks: Tracks) -> tuple[NDArray[np.int64], Angles]:
     strides = np.arange(-2, 3)[:, None] * _STRIDE_S
     first, last = tracks.starts[tracks.track[rows]], tracks.starts[tracks.track[rows] + 1] - 1
     visited = np.searchsorted(clock_s, clock_s[rows] + strides).clip(first, last)
-    legs = np.diff(tracks.xy_m[visited] @ (1, 1j), axis=0)
+    legs = np.diff(tracks.xy_m[visited, 0] + 1j * tracks.xy_m[visited, 1], axis=0)
     straight = np.cos(np.diff(np.angle(legs), axis=0)) > _ALIGNED
     steady = (abs(legs) > _STRIDE_M).all(axis=0) & straight.all(axis=0)
     return rows[steady], np.angle(legs[1] + legs[2])[steady]

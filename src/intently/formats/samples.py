@@ -87,7 +87,7 @@ def _arrange(samples: Samples) -> tuple[tuple[str, ...], NDArray[np.int64], NDAr
         raise InputError(f"{samples.source} has no road user's position. Check the export.")
     if max(np.nanmax(np.abs(x)), np.nanmax(np.abs(y))) > _FARTHEST_M:
         raise InputError(f"{samples.source} has a position beyond the Earth. Give meters.")
-    rows = pl.DataFrame({"id": samples.track_id, "time": time_us})
+    rows = pl.DataFrame({"id": samples.track_id.rechunk(), "time": time_us})
     rows = rows if len(seen) == len(x) else rows[seen]
     ids = rows.group_by("id").min().sort("time", "id")["id"]
     track = rows["id"].cast(pl.Enum(ids)).to_physical().to_numpy()
