@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ from intently.driving.lights.clock import Starts, corrected, find_clocks
 from intently.driving.lights.crossings import Record
 from intently.driving.lights.echoes import fill_from_echoes
 from intently.driving.lights.logs import read_log, smooth_logs
-from intently.driving.lights.timeline import Timeline, known_of
+from intently.driving.lights.timeline import Mask, Timeline, known_of
 from intently.driving.lights.traffic import Visits
 from intently.scene import Scene
 
@@ -31,8 +32,9 @@ def assess(scene: Scene, traffic: pl.DataFrame, *, live: bool) -> Lights:
     """Work out what each light showed, which lanes it governs, and what is wrong with its log.
 
     `traffic` has a row per vehicle and visit to a junction, from geometry alone: track, junction,
-    arm, lane (inbound), maneuver, motor, cross_s (front over the stop line), entered (went on into
-    the junction), and for the first in a queue wait_from_s, start_s and wait_gap_m (to the line).
+    arm, lane (inbound), maneuver, motor, cross_s (front over the stop line), cross_sigma_s,
+    speed_mps (then), entered (went on into the junction), and for the first in a queue
+    wait_from_s, start_s and wait_gap_m (front to line).
 
     Live, the logs are filtered, the stated bindings and clocks are trusted, and `traffic` is not
     used, so that no answer depends on anything later.
@@ -68,44 +70,46 @@ def _bind(
 
     Also returns the stated bindings that traffic overruled.
     """
-    usable = {
-        movement: replace(governor, signals=logged)
-        for movement, governor in stated.items()
-        if (logged := tuple(signal for signal in governor.signals if signal in timelines))
+    governors = {
+        movement: replace(claim, signals=tuple(name for name in claim.signals if name in timelines))
+        for movement, claim in stated.items()
     }
-    record = _diagnose(timelines, usable, visits, free_turn, end_s)
-    overruled, loose = {}, []
-    for (lane, maneuver), rows in visits.rows_by("lane", "maneuver").items():
-        claim = governor_of(stated, lane, maneuver)
-        if claim is None or timelines.keys().isdisjoint(claim.signals):
-            # Where a map's signals are logged, a lane that it leaves without one has none.
-            loose += rows.tolist() if claim or not _is_complete(usable) else []
-        elif (governor := governor_of(usable, lane, maneuver)) and maneuver != free_turn:
-            episodes = record.timelines[governor.likeliest].episodes
-            if faults.ignores(episodes, visits[rows[visits.motor[rows]]], end_s):
-                overruled[lane, maneuver] = governor
-                loose += rows.tolist()
-    lanes = {lane for lane, _ in stated}
-    inferred = infer_governors(visits[np.array(loose, int)], timelines, lanes, end_s)
-    untied = Governor((), "inferred")
-    unlogged = {
-        movement: replace(governor, signals=()) if timelines else governor
-        for movement, governor in stated.items()
-    }
-    governors = unlogged | usable | dict.fromkeys(overruled, untied)
+    record = _diagnose(timelines, governors, visits, free_turn, end_s)
+    overruled = _ignored_bindings(record, visits[visits.motor], free_turn, end_s)
+    governors |= {movement: replace(claim, signals=()) for movement, claim in overruled.items()}
+    loose = visits[_unbound(governors, visits)]
+    inferred = infer_governors(loose, timelines, {lane for lane, _ in stated}, end_s)
     for movement, governor in inferred.items():
-        if movement[1] is not None or movement not in usable:
-            claim = governor_of(stated, *movement)
+        claim = governor_of(governors, *movement)
+        if not (claim and claim.signals):
             governors[movement] = replace(governor, turn_on_red=claim and claim.turn_on_red)
-    if timelines and not stated and not inferred:  # Some lane has these lights; which is unclear.
-        governors = {(lane, None): untied for lane in visits.lane}
+    if timelines and not governors:  # These lights belong to some of the lanes, but which?
+        governors = {(lane, None): Governor((), "inferred") for lane in visits.lane}
     if inferred or overruled:
         record = _diagnose(timelines, governors, visits, free_turn, end_s)
     return replace(record, governors=governors), overruled
 
 
-def _is_complete(usable: Mapping[Movement, Governor]) -> bool:
-    return any(governor.source == "map" for governor in usable.values())
+def _ignored_bindings(
+    record: Record, visits: Visits, free_turn: str, end_s: float
+) -> dict[Movement, Governor]:
+    """The turn that many places allow on red is left out."""
+    return {
+        (lane, maneuver): governor
+        for (lane, maneuver), rows in visits.rows_by("lane", "maneuver").items()
+        if (governor := governor_of(record.governors, lane, maneuver))
+        and governor.signals
+        and maneuver != free_turn
+        and faults.ignores(record.timelines[governor.likeliest].episodes, visits[rows], end_s)
+    }
+
+
+def _unbound(governors: Mapping[Movement, Governor], visits: Visits) -> Mask:
+    """The visits that may have a light, but have no logged one. If the map's own signals are
+    logged, a lane that it leaves without one has none."""
+    complete = any(claim.source == "map" and claim.signals for claim in governors.values())
+    claims = map(partial(governor_of, governors), visits.lane, visits.maneuver)
+    return np.array([not claim.signals if claim else not complete for claim in claims], bool)
 
 
 def _diagnose(
@@ -144,20 +148,15 @@ def _diagnose(
 def _unlogged_lights(record: Record, visits: Visits, end_s: float) -> dict[Movement, Timeline]:
     """For each movement whose light is often unknown, that light completed from traffic."""
     probes_s = np.linspace(0, end_s, 500)
-    movements, logged, evidence = [], [], []
+    logged, evidence = {}, {}
     for rows in visits.rows_by("junction").values():
-        junction = None
-        for (arm, maneuver), own in visits[rows].rows_by("arm", "maneuver").items():
-            for lane in sorted(set(visits.lane[rows[own]])):
-                movement = (
-                    (lane, maneuver) if (lane, maneuver) in record.governors else (lane, None)
-                )
-                if movement not in record.governors or movement in movements:
-                    continue
-                shown = record.shown(movement)
-                if np.mean(known_of(shown.at(probes_s)) < 0.5) > _UNLOGGED_SHARE:
-                    junction = junction or hidden.Junction(visits[rows], end_s)
-                    movements.append(movement)
-                    logged.append(shown)
-                    evidence.append(junction.frames(arm, maneuver, shown))
-    return dict(zip(movements, hidden.complete(logged, evidence), strict=True))
+        here, junction = visits[rows], None
+        for lane, arm, maneuver in here.rows_by("lane", "arm", "maneuver"):
+            movement = (lane, maneuver if (lane, maneuver) in record.governors else None)
+            if movement not in record.governors or movement in logged:
+                continue
+            shown = record.shown(movement)
+            if np.mean(known_of(shown.at(probes_s)) < 0.5) > _UNLOGGED_SHARE:
+                junction = junction or hidden.Junction(here, end_s)
+                logged[movement], evidence[movement] = shown, junction.frames(arm, maneuver, shown)
+    return dict(zip(logged, hidden.complete([*logged.values()], [*evidence.values()]), strict=True))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Governor:
     # Stated ones have none: they are heads that show the same, and whichever is logged is used.
     probability: Floats | None = None
     without_driver: Mapping[int, Floats] = field(default_factory=dict)  # By track.
+    fallback: bool = False  # It stands in for the maneuvers that have no binding of their own.
 
     @property
     def likeliest(self) -> str:
@@ -56,6 +57,7 @@ def stated_governors(
                 signals=tuple(dict.fromkeys(binding.signal for binding in chosen)),
                 source=chosen[0].source,
                 turn_on_red=rules.pop() if len(rules) == 1 else None,
+                fallback=chosen[0].maneuver != maneuver,
             )
     return governors
 
@@ -109,7 +111,8 @@ def infer_governors(
                 without_driver=dict(zip(visits.track[rows].tolist(), without, strict=True)),
             )
     busiest_last = sorted(governors, key=lambda movement: len(groups[movement]))
-    return {(lane, None): governors[lane, turn] for lane, turn in busiest_last} | governors
+    others = {(key[0], None): replace(governors[key], fallback=True) for key in busiest_last}
+    return {**others, **governors}
 
 
 def _signal_prior(timelines: Mapping[str, Timeline]) -> Floats:
@@ -128,16 +131,13 @@ def _support_at_best_lag(
 ) -> Floats:
     """(visits, signals + 1): each visit's log odds under each signal, and under none."""
 
-    def under(episodes_of: Timeline, lags_s: Floats) -> Floats:
-        return fit(episodes_of.episodes, visits, end_s, lags_s)
-
     order, edges = np.concatenate(groups), np.cumsum([0, *map(len, groups[:-1])])
     evidence = np.full((len(_LAGS_S), len(groups)), prior[-1])
     for timeline, log_prior in zip(timelines.values(), prior, strict=False):
-        totals = np.add.reduceat(under(timeline, _LAGS_S)[:, order], edges, axis=1)
+        totals = np.add.reduceat(fit(timeline.episodes, visits[order], end_s, _LAGS_S), edges, 1)
         evidence = np.logaddexp(evidence, totals + log_prior)
     best = (evidence.sum(axis=1) + np.log(_WRONG_CLOCK_ODDS) * (_LAGS_S != 0)).argmax()
-    columns = [under(timeline, _LAGS_S[[best]])[0] for timeline in timelines.values()]
+    columns = [fit(line.episodes, visits, end_s, _LAGS_S[[best]])[0] for line in timelines.values()]
     return np.column_stack([*columns, np.zeros(len(visits))])
 
 

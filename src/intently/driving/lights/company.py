@@ -9,6 +9,7 @@ from intently.driving.lights.clock import LONGEST_LAG_S, Starts, estimate_lag
 from intently.driving.lights.timeline import SURE, Timeline
 
 _DEEP_RED_S = 5.0  # Few drivers go through red later than this.
+_CREEPING_MPS = 1.5
 _COMPANY = 8  # How many other crossings under a signal are weighed with each.
 _COMPANY_S = 600.0
 _RED = pl.col("p_red") + pl.col("p_red_amber")
@@ -17,6 +18,7 @@ _RED = pl.col("p_red") + pl.col("p_red_amber")
 def weigh_company(judged: pl.DataFrame, live: bool) -> pl.DataFrame:
     """When most of the traffic around a driver also crosses deep into red, doubt the data."""
     deep = (_RED > 0.5) & (pl.col("since_s").fill_null(np.inf) > _DEEP_RED_S)
+    deep &= pl.col("speed_mps") > _CREEPING_MPS
     steps = range(1, _COMPANY + 1) if live else range(-_COMPANY // 2, _COMPANY // 2 + 1)
     near = {
         step: (pl.col("cross_s").shift(step) - pl.col("cross_s")).abs() < _COMPANY_S
@@ -66,9 +68,8 @@ def doubt_live_clock(judged: pl.DataFrame, timelines: Mapping[str, Timeline]) ->
     columns = close.select("row", "cross_s", pl.col("since_s").fill_null(np.inf), _RED > 0.5)
     for row, cross_s, since_s, red in columns.rows():
         # Only once the green that it may belong to has been logged does a start count.
-        first, last = starts.time_s.searchsorted(
-            cross_s - np.array([_COMPANY_S, 2 * LONGEST_LAG_S])
-        )
+        window_s = cross_s - _COMPANY_S, cross_s - 2 * LONGEST_LAG_S
+        first, last = starts.time_s.searchsorted(window_s)
         lag = estimate_lag(starts[first:last])
         if lag and lag.contradicts:
             late = lag.low_s > 0 and (not red or since_s > _DEEP_RED_S)

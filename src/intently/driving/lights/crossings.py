@@ -17,6 +17,7 @@ from intently.driving.lights.timeline import (
     UNKNOWN,
     Basis,
     Floats,
+    Indices,
     Timeline,
     halt_of,
     known_of,
@@ -29,6 +30,7 @@ _RUNNER_ODDS = 0.03  # How often a driver crosses on red, against on green.
 # Nine equally probable errors, in standard deviations, and nine places in a lag's interval.
 _ERRORS = np.array([-1.59, -0.97, -0.59, -0.28, 0, 0.28, 0.59, 0.97, 1.59])
 _PLACES = np.linspace(0, 1, 9)
+_NO_LOG = "the recording has no log of the lights"
 _SCHEMA = {f"p_{light.name.lower()}": pl.Float64 for light in Light} | {
     "signalized": pl.Boolean,
     "signal": pl.String,
@@ -90,6 +92,7 @@ def judge_crossings(record: Record, traffic: pl.DataFrame) -> pl.DataFrame:
         pl.col("cross_s").cast(float).fill_nan(None),
         pl.col("cross_sigma_s").cast(float).fill_nan(None).fill_null(0).clip(0, 60),
         "motor",
+        pl.col("speed_mps").cast(float),
         pl.when(WAITED).then("start_s").cast(float).alias("start_s"),
     ).with_row_index("row")
     parts = [crossings.clear().with_columns(pl.DataFrame(schema=_SCHEMA))]
@@ -136,9 +139,7 @@ def _judge(record: Record, governor: Governor | None, group: pl.DataFrame) -> di
     }
 
 
-def _light_for(
-    record: Record, governor: Governor, group: pl.DataFrame
-) -> tuple[Floats, np.ndarray]:
+def _light_for(record: Record, governor: Governor, group: pl.DataFrame) -> tuple[Floats, Indices]:
     """The light at each crossing, and the index of the signal that counts most."""
     time_s, sigma_s = group["cross_s"].fill_null(0).to_numpy(), group["cross_sigma_s"].to_numpy()
     beliefs = [_light_of(record, signal, time_s, sigma_s) for signal in governor.signals]
@@ -147,7 +148,6 @@ def _light_for(
         return combine(governor, beliefs, len(group)), chosen
     weights = [governor.without_driver.get(track, governor.probability) for track in group["track"]]
     rest = np.clip(1 - np.sum(weights, axis=1), 0, 1)
-    # "None of these signals" is far likelier to be red for someone else than to convict this driver.
     beliefs.append(np.tile(UNKNOWN, (len(group), 1)))
     belief = _benefit_of_the_doubt(beliefs, [*np.transpose(weights), rest])
     return belief, np.zeros(len(group), int)
@@ -194,7 +194,7 @@ def _reason(record: Record, governor: Governor | None, signal: str, time_s: floa
     if time_s is None:
         return "it was not seen crossing the stop line"
     if not governor.signals:
-        return "no logged signal could be tied to its lane"
+        return "no logged signal could be tied to its lane" if record.timelines else _NO_LOG
     for fault in record.faults.get(signal, ()):
         if any(from_s <= time_s < to_s for from_s, to_s in fault.unusable_s):
             return f"the log of signal {signal} {fault.text}"
@@ -205,7 +205,8 @@ def _reason(record: Record, governor: Governor | None, signal: str, time_s: floa
     change_s = np.abs(timeline.episodes.start_s - time_s).min()
     if lags and lags[-1].contradicts and change_s < lags[-1].high_s - lags[-1].low_s:
         return f"the log of signal {signal} {lags[-1].text}, which leaves its state in doubt"
-    if len(governor.signals) > 1 or governor.probability is not None:
-        if record.live or change_s > 1:
-            return "it is not certain which signal governs its lane"
+    if governor.probability is not None and change_s > 1:
+        return "it is not certain which signal governs its lane"
+    if len(governor.signals) > 1 and governor.probability is None:
+        return "the signals that govern its lane do not show the same"
     return f"it crossed too close to a change of signal {signal} to tell which came first"

@@ -58,7 +58,7 @@ class Junction:
 
 
 def _predict(features: Floats, label: Floats) -> Floats:
-    """Log odds of go against halt, by ridge regression on the labeled rows with classes balanced."""
+    """Log odds of go against halt, by ridge regression on the labeled rows, classes balanced."""
     x, go = features[label != 0], label[label != 0] > 0
     if go.all() or not go.any():
         return np.zeros(len(label))

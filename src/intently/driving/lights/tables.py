@@ -10,7 +10,7 @@ import polars as pl
 
 from intently.driving.lights import faults
 from intently.driving.lights.answers import Lights
-from intently.driving.lights.binding import Governor, Movement, governor_of
+from intently.driving.lights.binding import Governor, Movement
 from intently.driving.lights.clock import SLOWEST_REACTION_S
 from intently.driving.lights.crossings import Record
 from intently.driving.lights.faults import Fault
@@ -68,13 +68,11 @@ def publish(
     found = {name: _faults_of(record, name, health[name]) for name in record.timelines}
     sensors = [_sensor_row(record, name, health[name], found[name], cycles_s) for name in found]
     bindings = pl.DataFrame(_binding_rows(record, visits, from_traffic), _BINDINGS, orient="row")
-    guessed = {_guess_name(movement): line for movement, line in from_traffic.items()}
+    shown = {**record.timelines, **{_guess_name(key): line for key, line in from_traffic.items()}}
     return Lights(
         record=record,
         from_traffic=from_traffic,
-        signals={
-            name: line.as_signal(name) for name, line in {**record.timelines, **guessed}.items()
-        },
+        signals={name: line.as_signal(name) for name, line in shown.items()},
         bindings=bindings,
         sensors=pl.DataFrame(sensors, _SENSORS, orient="row"),
         corrections=tuple(_sentences(found, bindings, overruled, from_traffic)),
@@ -125,25 +123,21 @@ def _interval(share: float, count: int) -> tuple[float, float]:
 def _binding_rows(
     record: Record, visits: Visits, from_traffic: Mapping[Movement, Timeline]
 ) -> list[tuple]:
-    """A row per movement that was driven or that a binding names, and per head that it names."""
-    counts = {key: len(rows) for key, rows in visits.rows_by("lane", "maneuver").items()}
-    named = {lane for lane, maneuver in record.governors if maneuver}
-    listed = [(lane, turn) for lane, turn in record.governors if turn or lane not in named]
+    """A row per movement and signal that governs it."""
+    driven = {key: len(rows) for key, rows in visits.rows_by("lane", "maneuver").items()}
+    driven |= {(lane, None): len(rows) for (lane,), rows in visits.rows_by("lane").items()}
     rows: list[tuple] = []
-    for movement in dict.fromkeys([*listed, *(key for key in counts if key[0] in named)]):
-        lane, maneuver = movement
-        governor = governor_of(record.governors, lane, maneuver)
-        assert governor is not None
-        vehicles = sum(
-            n for key, n in counts.items() if key[0] == lane and maneuver in (None, key[1])
-        )
+    for movement, governor in record.governors.items():
+        vehicles = driven.get(movement, 0)
         logged = [signal for signal in governor.signals if signal in record.timelines]
+        if governor.fallback and movement not in from_traffic:
+            continue
         if governor.probability is not None:
             alike = _same_timing(record, governor.signals)
             twins = ", ".join(np.array(governor.signals)[alike][1:])
             probability = min(governor.probability[alike].sum(), 1)
             rows.append((*movement, logged[0], probability, "inferred", twins, vehicles))
-        elif logged and movement in record.governors:
+        elif logged:
             rows += [(*movement, signal, 1.0, governor.source, "", vehicles) for signal in logged]
         elif movement in from_traffic:
             rows.append((*movement, _guess_name(movement), None, "inferred", "", vehicles))
@@ -182,9 +176,7 @@ def _sentences(
             which = "every signal" if len(names) == len(found) else f"signals {', '.join(names)}"
             yield f"The log of {which} {fault.text}."
         else:
-            verb = (
-                "are noisy, and were smoothed" if fault.kind == "noisy" else "have samples missing"
-            )
+            verb = "are noisy and were smoothed" if fault.kind == "noisy" else "lack samples"
             yield f"The logs of {len(names)} signals {verb}; the sensors table has the rates."
     for (lane, maneuver), governor in overruled.items():
         yield (

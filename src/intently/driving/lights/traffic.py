@@ -10,13 +10,13 @@ from intently.driving.lights.timeline import GO, HALT, Episodes, Floats, Indices
 from intently.scene import Light
 
 TYPICAL_REACTION_S = 1.0
-# Anyone who stands only for a moment, or well back from the line, may have another reason.
+# Anyone who stands only for a moment, or well away from the line, may have another reason.
 WAITED = ((pl.col("start_s") - pl.col("wait_from_s")).cast(float).fill_nan(0) >= 2) & (
-    pl.col("wait_gap_m").cast(float).fill_nan(0).fill_null(0) <= 10
+    pl.col("wait_gap_m").cast(float).fill_nan(0).fill_null(0).is_between(-3, 10)
 )
 _DISCHARGE_S = 8.0  # How long a queue takes to clear.
 _SHARP_S = 1.5  # A change in doubt for longer says nothing about reaction times.
-# By Light: how often vehicles cross, against the rate at which they arrive, and how often they stop.
+# By Light: how often vehicles cross, and how often they stop, against how often they arrive.
 _CROSSING_RATE = np.array([1, 0.02, 0.1, 1, 0.6, 1])
 _STOPPING_RATE = np.array([0, 1, 1, 0.15, 0.6, 0])
 
@@ -41,9 +41,10 @@ class Visits:
             pl.col("cross_s", "wait_from_s", "start_s", "wait_gap_m").cast(float).fill_nan(None),
             pl.col("junction", "lane", "maneuver").cast(pl.String),
         )
+        crept_over = (pl.col("start_s") > pl.col("cross_s")).fill_null(False)
         usable = usable.with_columns(
-            pl.when("entered").then("cross_s"),
             pl.when(WAITED).then(pl.col("wait_from_s", "start_s")),
+            cross_s=pl.when(pl.col("entered") & ~crept_over).then("cross_s"),
         )
         return Visits(*(usable[field.name].to_numpy() for field in fields(Visits)))
 
