@@ -4,18 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from intently.driving.explanations import Reason, Reasoning
 from intently.roads.junction import Junction
 from intently.scene import Scene
-
-
-@dataclass(frozen=True, slots=True)
-class Reason:
-    """One line of an explanation. Deeper lines support the nearest shallower line above."""
-
-    depth: int
-    text: str
-    place: str = ""  # "file:line" of the rule; empty for a reading.
-    rule: str = ""  # The rule as written.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,3 +22,4 @@ class Findings:
     sensors: pl.DataFrame = field(default_factory=pl.DataFrame)
     bindings: pl.DataFrame = field(default_factory=pl.DataFrame)
     corrections: tuple[str, ...] = ()  # What was corrected or inferred, in plain words.
+    reasoning: Reasoning = field(default_factory=Reasoning)  # What the explanations come from.

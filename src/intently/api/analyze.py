@@ -1,0 +1,165 @@
+"""Analyzing recordings: intentions, verdicts and the report."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from intently.api.stored import Stored, store
+from intently.driving.analysis import STEPS, analyze_scene
+from intently.driving.books import load_books
+from intently.driving.results import Findings
+from intently.errors import InputError
+from intently.formats.recordings import read_recordings
+from intently.progress import steps
+from intently.report.page import render_report
+from intently.roads.on_map import check_on_map
+from intently.scene import Scene
+
+PathLike = str | os.PathLike[str]
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+VERDICTS = ("violated", "complied", "cannot_judge")
+TABLES = ("frames", "passages", "violations", "warnings", "sensors", "bindings")
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The findings of one or more recordings. Each table has a `recording` column."""
+
+    findings: tuple[Findings, ...]
+
+    @property
+    def frames(self) -> pl.DataFrame:
+        return self.tables["frames"]
+
+    @property
+    def passages(self) -> pl.DataFrame:
+        return self.tables["passages"]
+
+    @property
+    def violations(self) -> pl.DataFrame:
+        return self.tables["violations"]
+
+    @property
+    def warnings(self) -> pl.DataFrame:
+        return self.tables["warnings"]
+
+    @property
+    def sensors(self) -> pl.DataFrame:
+        return self.tables["sensors"]
+
+    @property
+    def bindings(self) -> pl.DataFrame:
+        return self.tables["bindings"]
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {name: self._joined(name) for name in TABLES}
+
+    def summary(self) -> str:
+        """A few lines on what was found."""
+        scenes = [each.scene for each in self.findings]
+        name = scenes[0].name if len(scenes) == 1 else f"{len(scenes)} recordings"
+        name += " (simulated)" * all(scene.simulated for scene in scenes)
+        users = sum(len(scene.tracks.ids) for scene in scenes)
+        lines = [
+            f"{name}: {users:,} road users, {len(self.frames):,} rows, {len(self.passages):,} passages"
+        ]
+        for (rule,), rows in sorted(self.violations.partition_by("rule", as_dict=True).items()):
+            counts = (f"{(rows['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
+            lines.append(f"  {rule}: {', '.join(counts)}")
+        return "\n".join(lines)
+
+    def report(self) -> str:
+        """The text of `report.html`."""
+        return render_report(self.findings)
+
+    def explain(
+        self, track: str, time_s: float, *, why_not: str | None = None, recording: str | None = None
+    ) -> str:
+        """The rules and readings behind a road user's conclusions at a time; see `explain`."""
+        return self._stored.explain(track, time_s, why_not, recording)
+
+    def save(self, folder: PathLike) -> None:
+        """Write the tables, the reasoning behind them and the report, all or none."""
+        store(Path(folder), self._stored, self.report)
+
+    @cached_property
+    def _stored(self) -> Stored:
+        return Stored(self.tables, {each.scene.name: each.reasoning for each in self.findings})
+
+    def _joined(self, name: str) -> pl.DataFrame:
+        parts = [
+            table.with_columns(recording=pl.repeat(each.scene.name, len(table), eager=True))
+            for each in self.findings
+            for table in [getattr(each, name)]
+        ]
+        return pl.concat(parts, how="diagonal_relaxed")
+
+
+def analyze(
+    recordings: Any,
+    *,
+    map: PathLike | None = None,
+    lights: Any = None,
+    bindings: Any = None,
+    signs: Any = None,
+    origin: str | None = None,
+    rules: PathLike | Sequence[PathLike] = (),
+    live: bool = False,
+    drive_on: str | None = None,
+    out: PathLike | None = None,
+) -> Analysis:
+    """Say what each road user intends in each frame, and judge each passage.
+
+    `recordings` is a data set's folder, a tracks file, a table of tracks, a `Scene`, or a list of
+    them. `rules` are rule books to use in place of the shipped ones or on top of them. With `live`,
+    each frame rests on the past alone. Given `out`, the result is also saved in that folder.
+    """
+    if drive_on not in (None, "left", "right"):
+        raise InputError(f"Traffic drives on the 'left' or the 'right', not {drive_on!r}.")
+    books = load_books(Path(path) for path in as_list(rules))
+    given = {"map": map, "lights": lights, "bindings": bindings, "signs": signs, "origin": origin}
+    scenes = read_scenes(recordings, **given)
+    with steps(STEPS * len(scenes) + bool(out)) as begin:
+        findings = [
+            analyze_scene(scene, books, live=live, drive_on=drive_on, begin=begin)
+            for scene in scenes
+        ]
+        analysis = Analysis(tuple(findings))
+        if out is not None:
+            begin("Writing the report")
+            analysis.save(out)
+    return analysis
+
+
+def demo(out: PathLike | None = None) -> Analysis:
+    """Analyze the bundled recording: a simulated crossroads, with a red-light runner."""
+    (scene,) = read_scenes(SAMPLE)
+    return analyze(replace(scene, name="demo crossroads"), out=out)
+
+
+def read_scenes(recordings: Any, **given: Any) -> list[Scene]:
+    """Read recordings as `analyze` does, and check that their tracks lie on their maps."""
+    sources = as_list(recordings)
+    scenes = [source for source in sources if isinstance(source, Scene)]
+    if not sources:
+        raise InputError("There is no recording to read. Give a folder, a file or a table.")
+    if scenes and any(value is not None for value in given.values()):
+        raise InputError("A Scene already has its map and lights. Leave those options out.")
+    if unread := [source for source in sources if not isinstance(source, Scene)]:
+        scenes += read_recordings(unread, **given)
+    if len({scene.name for scene in scenes}) < len(scenes):
+        scenes = [replace(scene, name=f"{scene.name} {at}") for at, scene in enumerate(scenes, 1)]
+    for scene in scenes:
+        check_on_map(scene)
+    return scenes
+
+
+def as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]

@@ -1,0 +1,57 @@
+"""The rule books in force: those shipped, with the user's in place of them or on top."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from intently.errors import InputError
+from intently.logic import RuleBook, load_rules
+
+SHIPPED = Path(__file__).parent / "rules"
+
+# A user's book that concludes one of these takes the place of the shipped book that does.
+_CONCLUDES = {"activity": "activity", "maneuver": "maneuver", "phase": "phase"}
+
+
+@dataclass(frozen=True, eq=False)
+class Books:
+    replaced: Mapping[str, RuleBook] = field(default_factory=dict)  # By the shipped book's name.
+    added: Mapping[str, RuleBook] = field(default_factory=dict)
+    _loaded: dict[str, RuleBook] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> RuleBook:
+        if name not in self._loaded:
+            own = self.replaced.get(name) or self.added.get(name)
+            self._loaded[name] = own or load_rules(SHIPPED / f"{name}.lp")
+        return self._loaded[name]
+
+
+def load_books(paths: Iterable[Path] = ()) -> Books:
+    """`paths` are rule files or folders of them. Mistakes in them are reported here, up front."""
+    shipped = {path.stem for path in SHIPPED.glob("*.lp")}
+    replaced: dict[str, RuleBook] = {}
+    added: dict[str, RuleBook] = {}
+    for file in (file for path in paths for file in _rule_files(path)):
+        book = load_rules(file)
+        shown = {predicate_of(atom) for atom in book.shown if atom not in book.inputs}
+        concluded = (name for predicate, name in _CONCLUDES.items() if predicate in shown)
+        name = file.stem if file.stem in shipped else next(concluded, file.stem)
+        if name in replaced or name in added:
+            raise InputError(f"{file} is a second rule book for {name!r}. Give only one.")
+        (replaced if name in shipped else added)[name] = book
+    return Books(replaced, added)
+
+
+def predicate_of(atom: str) -> str:
+    return atom.partition("(")[0]
+
+
+def argument_of(atom: str) -> str:
+    return atom.partition("(")[2][:-1]
+
+
+def _rule_files(path: Path) -> list[Path]:
+    files = sorted(path.glob("*.lp")) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no rule books. Give a .lp file or a folder of them.")
+    return files

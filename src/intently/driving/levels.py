@@ -1,0 +1,104 @@
+"""The stack of rule books that is run on every row, from the bottom up.
+
+Each book takes the readings that it names and the shown atoms of the books below it. One joint
+book would multiply their states; a stack adds them, at the price that a higher book cannot revise a
+lower one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.driving import readings
+from intently.driving.books import Books, predicate_of
+from intently.driving.situation import Columns, Situation
+from intently.errors import InputError, did_you_mean
+from intently.logic import Evidence, RuleBook
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    book: str
+    read: Callable[[Situation], Columns] = lambda situation: {}
+    explains: tuple[str, ...] | None = None  # Predicates; None for all that are shown.
+    graded: str | None = None  # A one-of-k predicate to give probabilities for, and decide by them.
+    applies: Callable[[Situation], bool] = lambda situation: True
+
+
+LEVELS = (
+    Level("phase", readings.read_phase, explains=("phase", "parked")),
+    Level("maneuver", readings.read_maneuver, explains=("maneuver", "route"), graded="maneuver"),
+    Level("activity", readings.read_activity, explains=("activity",)),
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Conclusion:
+    """What one book made of each row."""
+
+    level: Level
+    book: RuleBook
+    holds: NDArray[np.bool_]  # (rows, book.atoms)
+    alerts: Columns = field(default_factory=dict)  # By sensor, whether it read true.
+    probability: Columns = field(default_factory=dict)  # By graded atom.
+
+    def column(self, atom: str) -> NDArray[np.bool_]:
+        return self.holds[:, self.book.atoms.index(atom)]
+
+
+# Given a level's book, evidence and graded atoms: which atoms hold, and those atoms' probabilities.
+Infer = Callable[[Level, RuleBook, Columns, list[str]], tuple[NDArray[np.bool_], NDArray]]
+
+
+def levels_of(books: Books) -> tuple[Level, ...]:
+    return (*LEVELS, *(Level(name) for name in books.added))
+
+
+def conclude(level: Level, book: RuleBook, situation: Situation, infer: Infer) -> Conclusion:
+    """Run one book, and add what it shows to the situation's columns."""
+    situation.columns |= level.read(situation)
+    evidence = evidence_for(book, situation.columns)
+    graded = [atom for atom in book.shown if predicate_of(atom) == level.graded]
+    holds, probability = infer(level, book, evidence, graded)
+    if graded:  # The likeliest member need not be the one in the likeliest story.
+        members = [book.atoms.index(atom) for atom in graded]
+        likeliest = probability.argmax(1)[:, None] == np.arange(len(graded))
+        holds[:, members] = likeliest & holds[:, members].any(1, keepdims=True)
+    sensors = {sensor.name for sensor in book.program.sensors} & evidence.keys()
+    alerts = {name: evidence[name] > 0.5 for name in sorted(sensors)}
+    conclusion = Conclusion(
+        level, book, holds, alerts, dict(zip(graded, probability.T, strict=True))
+    )
+    situation.columns |= {atom: conclusion.column(atom) for atom in book.shown}
+    return conclusion
+
+
+def evidence_for(book: RuleBook, columns: Columns) -> Columns:
+    """The columns that the book names. Each of its inputs must be among them."""
+    for atom in book.inputs:
+        if atom not in columns:
+            file = next((rule.source.file for rule in book.program.rules), "A rule book")
+            remedy = (
+                did_you_mean(atom, columns) or " See docs/driving-rules.md for those there are."
+            )
+            raise InputError(f"{file}: #external {atom} is not a reading or a conclusion.{remedy}")
+    return {name: values for name, values in columns.items() if book.accepts(name)}
+
+
+def infer_batch(situation: Situation) -> Infer:
+    """Inference over a whole recording, visit by visit."""
+
+    def infer(
+        level: Level, book: RuleBook, columns: Columns, graded: list[str]
+    ) -> tuple[NDArray[np.bool_], NDArray]:
+        evidence = Evidence(columns, situation.tracks.time_s, situation.visits.starts)
+        probability = np.empty((len(situation.tracks), 0))
+        if graded:
+            believe = book.filter if situation.live else book.smooth
+            probability = believe(evidence, graded).probability
+        story = book.best_story(evidence, book.atoms, situation.live)
+        return story.holds, probability
+
+    return infer

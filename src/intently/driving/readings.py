@@ -1,0 +1,154 @@
+"""The readings that the books of intention take. This module measures; the books decide."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.driving.runs import Mask
+from intently.driving.situation import STOPPED_MPS, Columns, Floats, Situation
+from intently.scene import MANEUVERS, Kind, LaneUse, Light
+
+SLOWING_MPS2 = -0.5
+
+_USUAL_SHARES = np.array([0.245, 0.245, 0.5, 0.01], np.float32)  # By maneuver, knowing nothing.
+_USUAL_SHARES_WORTH = 4.0  # In vehicles seen.
+_WORST_MISFIT = 60.0
+_FIT_LENGTH_M = 4.0  # A track strays from a path smoothly, so its fit counts once per this much.
+_FIT_PAST_EXIT_M = 20.0
+_CORNERING_MPS2 = 5.0  # Drivers seldom take a bend harder than this,
+_BRAKING_MPS2 = 3.0  # or brake harder than this for one.
+_PACE_REACH_M = 35.0
+_MOTION_MEMORY_S = 0.15
+
+
+def read_phase(situation: Situation) -> Columns:
+    margin_m = 2 * situation.live * situation.motion.position_sigma_m
+    return {
+        "on_wheels": situation.motorized | situation.cycling,
+        "motorized": situation.motorized,
+        "on_junction_path": situation.progress.junction >= 0,
+        "past_entry": situation.past_entry_m > margin_m,
+        "past_exit": situation.past_exit_m > margin_m,
+        "rolling": situation.rolling,
+        "standing": situation.standing,
+        "beside_lane": ~_within(situation, (LaneUse.ROAD,), situation.motion.position_sigma_m),
+    }
+
+
+def read_maneuver(situation: Situation) -> Columns:
+    columns = situation.columns
+    approaching = columns["phase(approach)"]
+    usual, shares = _customs(situation)
+    for name, likelihood in situation.advice.get("maneuver", {}).items():
+        shares[:, MANEUVERS.index(name)] *= likelihood
+    opens = situation.opens_visit | ~situation.previous("navigating", columns["navigating"])
+    fit = _path_fit(situation, usual, approaching, opens)
+    change = _change(situation, shares, opens)
+    light = situation.lights.at(
+        situation.light_keys(situation.of_path("maneuver")), situation.tracks.time_s
+    )
+    may_go = light[:, Light.GREEN] + light[:, Light.OFF] + light[:, Light.UNKNOWN] > 0.5
+    return {
+        **{f"maneuver={name}": change[:, at] for at, name in enumerate(MANEUVERS)},
+        **{f"path={name},usual": fit[:, at, 0] for at, name in enumerate(MANEUVERS)},
+        **{f"path={name},unusual": fit[:, at, 1] for at, name in enumerate(MANEUVERS)},
+        **_pace(situation, approaching),
+        "close_behind": situation.leader[1] < 4 + 1.5 * situation.motion.speed_mps,
+        "told_to_stop": ~may_go | situation.site.must_yield[situation.progress.inbound],
+    }
+
+
+def read_activity(situation: Situation) -> Columns:
+    keys = situation.light_keys(situation.label("maneuver", MANEUVERS))
+    light = situation.lights.at(keys, situation.tracks.time_s)
+    if any(binding.source == "map" for binding in situation.scene.bindings):
+        unlit = (keys == 0) & (situation.progress.inbound >= 0)  # This map marks lanes with lights.
+        light[unlit] = np.arange(len(Light)) == Light.OFF
+    astray = situation.cycling & ~situation.columns["navigating"]
+    roadway = (LaneUse.ROAD, LaneUse.CROSSING)
+    return {
+        **{f"light={state.name.lower()}": light[:, state] for state in Light},
+        **_motion(situation),
+        "may_walk": (situation.kind == Kind.PEDESTRIAN) | astray,
+        "on_roadway": _within(situation, roadway, 0.0),
+        "near_roadway": _within(situation, roadway, np.inf),
+    }
+
+
+def _within(situation: Situation, uses: tuple[LaneUse, ...], margin_m: Floats | float) -> Mask:
+    """Whether each row is on a lane of these uses, or within the margin of its edge."""
+    lanes, site = situation.lanes, situation.site
+    half_width_m = np.where(site.lane_uses_in(uses), site.half_widths_m, np.nan)[lanes.lane]
+    margin_m = margin_m[lanes.row] if isinstance(margin_m, np.ndarray) else margin_m
+    inside = np.zeros(len(situation.tracks), bool)
+    inside[lanes.row[np.abs(lanes.offset_m) <= half_width_m + margin_m]] = True
+    return inside
+
+
+def _customs(situation: Situation) -> tuple[Mask, NDArray[np.float32]]:
+    """(rows, maneuvers): which are usual from this place, and how its traffic shares among them.
+
+    Past the approach the place stays the last one on it.
+    """
+    progress = situation.progress
+    earlier, linked = progress.earlier, progress.linked
+    usual = linked | (earlier >= np.maximum(0.15 * earlier.sum(1, keepdims=True), 2))
+    counts = earlier + _USUAL_SHARES_WORTH * _USUAL_SHARES
+    total = np.maximum((counts * usual).sum(1, keepdims=True), np.float32(1e-9))
+    shares = np.where(usual, counts / total, _USUAL_SHARES)
+    return usual, shares * situation.site.offered[progress.inbound]
+
+
+def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask) -> Floats:
+    """(rows, maneuvers, 2): the likelihood of each row on a usual and on an unusual path."""
+    progress = situation.progress
+    misfit = np.minimum(progress.misfit, _WORST_MISFIT)
+    best = np.minimum(misfit[..., 0], misfit[..., 1])
+    # Inside the junction, the lane that a path came from no longer matters.
+    np.copyto(misfit[..., 0], best, where=usual | ~approaching[:, None])
+    np.copyto(misfit[..., 1], best, where=~approaching[:, None])
+    weight = np.where(opens, 1, np.minimum(progress.moved_m / _FIT_LENGTH_M, 1))
+    weight *= situation.past_exit_m < _FIT_PAST_EXIT_M
+    # Student's t with four degrees of freedom, in two dimensions.
+    return np.exp(np.log1p(misfit / 4) * (-3 * weight).astype(np.float32)[:, None, None])
+
+
+def _change(situation: Situation, estimate: NDArray, opens: Mask) -> NDArray:
+    """A running estimate enters by its change, so that only its latest value counts."""
+    before = situation.previous("maneuver estimate", estimate)
+    before[opens] = 1
+    return np.divide(estimate, before, out=np.ones_like(estimate), where=before > 0)
+
+
+def _pace(situation: Situation, approaching: Mask) -> Columns:
+    """Speed against the bend ahead, where going straight on would be much faster."""
+    motion, progress = situation.motion, situation.progress
+    near = approaching & (situation.past_entry_m > -_PACE_REACH_M) & situation.rolling
+    rows = np.flatnonzero(near & progress.linked[:, MANEUVERS.index("straight")])
+    radius_m = situation.site.paths.rows["radius_m"][progress.candidate[rows, :, 0]]
+    bend_m = np.where(progress.linked[rows], radius_m, 0)[:, :2].max(1)
+    telling = (bend_m > 0) & (radius_m[:, MANEUVERS.index("straight")] > 2.5 * bend_m)
+    rows, limit = rows[telling], _CORNERING_MPS2 * bend_m[telling]  # A squared speed.
+    to_bend_m = 3 - situation.past_entry_m[rows]
+    now, acceleration = motion.speed_mps[rows] ** 2, motion.acceleration_mps2[rows]
+    then = now + 2 * acceleration * to_bend_m
+    turning_pace, too_fast = np.full((2, len(near)), np.nan)
+    turning_pace[rows[(then < limit) & (then > 0.1 * limit)]] = 1
+    too_fast[rows[(then > 1.5 * limit) & (now - 2 * _BRAKING_MPS2 * to_bend_m > limit)]] = 1
+    return {"turning_pace": turning_pace, "too_fast_to_turn": too_fast}
+
+
+def _motion(situation: Situation) -> Columns:
+    motion = situation.motion
+    spare_mps = STOPPED_MPS + situation.jitter_mps - motion.speed_mps
+    stopped = _soft_step(spare_mps / (0.03 + 0.3 * motion.speed_sigma_mps))
+    spare_mps2 = SLOWING_MPS2 - motion.acceleration_mps2
+    slowing = (1 - stopped) * _soft_step(spare_mps2 / (0.5 * motion.acceleration_sigma_mps2))
+    power = np.where(
+        situation.opens_visit, 1, np.minimum(situation.elapsed_s / _MOTION_MEMORY_S, 1)
+    )
+    states = {"stopped": stopped, "slowing": slowing, "moving": 1 - stopped - slowing}
+    return {f"motion={name}": np.maximum(p, 1e-4) ** power for name, p in states.items()}
+
+
+def _soft_step(excess: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(excess / 2)

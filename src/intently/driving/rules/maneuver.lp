@@ -1,0 +1,57 @@
+% Level 2 of the hierarchy of intention: which way the road user goes through the junction.
+% The subject is one road user on one visit to a junction.
+%
+% Two distributions weigh the stories: `path`, how well the track fits the closest path of each
+% kind, and `maneuver`, which way earlier traffic went from the same place.
+
+way(left; right; straight; u_turn).
+
+#external phase(approach; traverse; exit).
+#external rolling.        &say(rolling, "it is rolling").
+#external standing.       &say(standing, "it is standing").
+#external close_behind.   &say(close_behind, "it is close behind another vehicle").
+#external told_to_stop.   &say(told_to_stop, "a light or a sign tells it to stop or give way").
+
+under_way :- phase(approach).
+under_way :- phase(traverse).
+under_way :- 'under_way, phase(exit).
+
+% A passage has one maneuver, from the approach to the exit.
+1 { maneuver(M) : way(M) } 1 :- under_way.
+&persist(maneuver(M), 0) :- way(M).
+:- 'maneuver(M), under_way, not maneuver(M).
+
+% Most drivers are in a lane from which the map, or earlier traffic, leads their way. Most of the
+% others soon change to one.
+1 { route(usual; unusual) } 1 :- under_way.
+&chance(route(unusual), "0.1").
+&rate(route(unusual), route(usual), "0.2") :- phase(approach), rolling.
+&rate(route(usual), route(unusual), "0.003") :- phase(approach), rolling.
+
+% Its track must fit a path for its maneuver.
+path(M, R) :- maneuver(M), route(R).
+
+hindered :- close_behind.
+hindered :- &within(told_to_stop, 4).
+hindered :- &within(standing, 4).
+
+% A driver who holds back near the line with nothing in the way is probably going to turn.
+slow_pace :- under_way, not maneuver(straight).
+slow_pace :- hindered.
+&sensor(turning_pace, slow_pace, "0.15", "0.4", 3).
+
+% A driver who is too fast for the bend is probably going straight on.
+&sensor(too_fast_to_turn, maneuver(straight), "0.08", "0.4", 3).
+
+&say(phase(approach), "it is approaching the junction").
+&say(phase(traverse), "it is traversing the junction").
+&say(phase(exit), "it is leaving the junction").
+&say(under_way, "it was seen before it left the junction").
+&say(maneuver(left), "it intends to turn left").
+&say(maneuver(right), "it intends to turn right").
+&say(maneuver(straight), "it intends to go straight on").
+&say(maneuver(u_turn), "it intends to make a U-turn").
+&say(route(usual), "its track fits a usual path for that maneuver").
+&say(route(unusual), "its track fits that maneuver from an unusual lane").
+
+#show maneuver/1.  #show route/1.

@@ -1,0 +1,251 @@
+"""Following each road user along the paths of the junctions that it visits.
+
+A visit ties a stretch of track to one junction and, if its approach was seen, one entry arm. Every
+path from that arm stays a candidate: this module measures how well each maneuver fits, and the rule
+book decides. Rows are taken in order of time and none looks at a later one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from intently.roads.grid import Grid, near
+from intently.roads.junction import REACH_M
+from intently.roads.motion import Motion
+from intently.roads.passage_paths import PathTable
+from intently.scene import Tracks
+
+Floats = NDArray[np.float64]
+
+# A misfit is a squared distance from a path, in units of how far traffic usually strays from it.
+_USUAL_OFFSET_M = 0.9
+_USUAL_TURN_RAD = 0.2
+_SAME_LANE_MISFIT = 4.0
+_JOINS_BELOW = 12.0
+_LOST_ABOVE = 60.0
+_PATIENCE = 100.0  # Misfit times meters: how long a visit survives while another fits better.
+_ARM_SEEN_M = 3.0  # This far into the neutral area, the entry arm is still plain.
+_EXIT_M = 30.0  # The exit lasts at most this far once another junction lies ahead.
+_STRETCH_M = 10.0
+STRETCHES = int(REACH_M / _STRETCH_M)  # Turns are counted by lane and by stretch of the approach.
+
+VISIT_STATE = np.dtype(
+    [
+        ("visit", np.int32),
+        ("active", np.bool_),
+        ("junction", np.int32),
+        ("arm", np.int32),  # -1 if the approach was not seen.
+        ("inbound", np.int32),
+        ("linked", np.uint8, (4,)),
+        ("earlier", np.float32, (4,)),
+        ("trail", np.int32, (STRETCHES,)),  # One more than the lane taken along each; 0 for none.
+        ("doubt", np.float64),
+        ("seen", np.bool_),
+        ("x_m", np.float64),
+        ("y_m", np.float64),
+    ],
+    align=True,
+)
+
+
+class Progress(NamedTuple):
+    """Where each row stands in its visit. Paths index `PathTable.rows`; -1 is none."""
+
+    visit: NDArray[np.int32]  # (rows,), counted along the track; stretches between visits count too
+    junction: NDArray[np.int32]  # (rows,), -1 between visits
+    inbound: NDArray[np.int32]  # (rows,), the lane it approaches or entered by; -1 if not seen
+    path: NDArray[np.int32]  # (rows,), the best fitting
+    station_m: Floats  # (rows,), along that path
+    offset_m: Floats  # (rows,), positive on its left
+    moved_m: Floats  # (rows,), since the track's previous row
+    misfit: NDArray[np.float32]  # (rows, maneuvers, 2), of the best legal and physical path
+    candidate: NDArray[np.int32]  # (rows, maneuvers, 2), those paths
+    candidate_station_m: NDArray[np.float32]  # (rows, maneuvers, 2)
+    # These two describe the row's place on the approach or, after it, its last place there.
+    linked: NDArray[np.bool_]  # (rows, maneuvers), whether the map leads from there to each
+    earlier: NDArray[
+        np.float32
+    ]  # (rows, maneuvers), how many have been seen to make each from there
+
+
+def follow_paths(
+    table: PathTable,
+    tracks: Tracks,
+    motion: Motion,
+    drives: NDArray[np.bool_],
+    cycles: NDArray[np.bool_],
+    states: NDArray,
+    turn_counts: NDArray[np.float32],
+) -> Progress:
+    """Follow the rows that `drives` or `cycles`; only the latter may use cycle paths.
+
+    `states` (a `VISIT_STATE` per track) and `turn_counts` (inbound lanes, stretches, maneuvers)
+    carry on from earlier calls, and are updated.
+    """
+    rows = len(tracks)
+    progress = Progress(
+        np.zeros(rows, np.int32),
+        np.full(rows, -1, np.int32),
+        np.full(rows, -1, np.int32),
+        np.full(rows, -1, np.int32),
+        np.full(rows, np.nan),
+        np.full(rows, np.nan),
+        np.zeros(rows),
+        np.full((rows, 4, 2), np.inf, np.float32),
+        np.full((rows, 4, 2), -1, np.int32),
+        np.zeros((rows, 4, 2), np.float32),
+        np.zeros((rows, 4), np.bool_),
+        np.zeros((rows, 4), np.float32),
+    )
+    offset_weight = 1 / (_USUAL_OFFSET_M**2 * (1 + cycles) + motion.position_sigma_m**2)
+    turn_weight = 1 / (_USUAL_TURN_RAD**2 * (1 + cycles) + motion.heading_sigma_rad**2)
+    poses = np.column_stack([motion.xy_m, motion.heading_rad, offset_weight, turn_weight])
+    order = np.argsort(tracks.time_s, kind="stable")
+    _follow(
+        table.grid, table.rows, order, tracks.track, poses, drives, cycles, states, turn_counts,
+        progress,
+    )  # fmt: skip
+    return progress
+
+
+class _Hits(NamedTuple):
+    path: NDArray[np.int32]
+    place: NDArray[np.float32]  # Station, offset and heading.
+    misfit: Floats
+
+
+@njit(cache=True, nogil=True)
+def _follow(
+    grid: Grid,
+    paths: NDArray,
+    order: NDArray,
+    track: NDArray,
+    poses: Floats,
+    drives: NDArray,
+    cycles: NDArray,
+    states: NDArray,
+    turn_counts: NDArray,
+    progress: Progress,
+) -> None:
+    room = grid.most + 1
+    hits = _Hits(np.empty(room, np.int32), np.empty((3, room), np.float32), np.empty(room))
+    for row in order:
+        state, x, y = states[track[row]], poses[row, 0], poses[row, 1]
+        if state.seen:
+            progress.moved_m[row] = math.sqrt((x - state.x_m) ** 2 + (y - state.y_m) ** 2)
+        state.seen, state.x_m, state.y_m = True, x, y
+        count = 0
+        if drives[row] or cycles[row]:
+            count = near(grid, x, y, poses[row, 2], hits.path, hits.place, 0)
+        _score(paths, hits, count, poses[row], cycles[row])
+        best = _choose_visit(paths, hits, count, state, progress.moved_m[row])
+        if best >= 0:
+            path, station_m = paths[hits.path[best]], hits.place[0, best]
+            progress.path[row], progress.station_m[row] = hits.path[best], station_m
+            progress.offset_m[row] = hits.place[1, best]
+            _keep_candidates(paths, hits, count, state, progress, row)
+            if state.arm >= 0 and (station_m < path.entry_m or state.inbound < 0):
+                _note_place(state, path, station_m, turn_counts)
+                for maneuver in range(4):
+                    spare = progress.misfit[row, maneuver, 0] - hits.misfit[best]
+                    state.linked[maneuver] = spare < _SAME_LANE_MISFIT
+            if station_m > path.exit_m + _ARM_SEEN_M:
+                _count_turn(state, path.maneuver, turn_counts)
+        progress.visit[row] = state.visit
+        if state.active:
+            progress.junction[row], progress.inbound[row] = state.junction, state.inbound
+        for maneuver in range(4 if state.inbound >= 0 and state.active else 0):
+            progress.linked[row, maneuver] = state.linked[maneuver]
+            progress.earlier[row, maneuver] = state.earlier[maneuver]
+
+
+@njit(cache=True, nogil=True)
+def _note_place(state: np.record, path: np.record, station_m: float, turn_counts: NDArray) -> None:
+    stretch = min(max(int((path.entry_m - station_m) / _STRETCH_M), 0), STRETCHES - 1)
+    state.inbound, state.trail[stretch] = path.inbound, path.inbound + 1
+    for maneuver in range(4):
+        state.earlier[maneuver] = turn_counts[path.inbound, stretch, maneuver]
+
+
+@njit(cache=True, nogil=True)
+def _score(paths: NDArray, hits: _Hits, count: int, pose: Floats, cycles: bool) -> None:
+    for hit in range(count):
+        misfit = hits.place[1, hit] ** 2 * pose[3]
+        if not math.isnan(pose[2]):
+            turn = abs(pose[2] - hits.place[2, hit])
+            misfit += min(turn, 2 * math.pi - turn) ** 2 * pose[4]
+        barred = paths[hits.path[hit]].for_bicycles and not cycles
+        hits.misfit[hit] = math.inf if barred else misfit
+
+
+@njit(cache=True, nogil=True)
+def _belongs(path: np.record, state: np.record) -> bool:
+    same_arm = state.arm < 0 or path.arm == state.arm
+    return state.active and path.junction == state.junction and same_arm
+
+
+@njit(cache=True, nogil=True)
+def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, moved_m: float) -> int:
+    """Carry on the visit, end it or start another. Returns the best hit within it, or -1."""
+    own, own_misfit = -1, _LOST_ABOVE
+    rival, rival_misfit = -1, _JOINS_BELOW
+    for hit in range(count):
+        path, station_m = paths[hits.path[hit]], hits.place[0, hit]
+        misfit = hits.misfit[hit] + (0.0 if path.legal else 0.01)
+        if _belongs(path, state) and (state.arm >= 0 or station_m > path.entry_m - _ARM_SEEN_M):
+            if misfit < own_misfit:
+                own, own_misfit = hit, misfit
+        elif not (state.active and path.junction == state.junction and station_m > path.entry_m):
+            misfit += station_m > path.exit_m  # Between two junctions, the one ahead matters.
+            if misfit < rival_misfit:
+                rival, rival_misfit = hit, misfit
+    worse_by = own_misfit - rival_misfit - 6 if rival >= 0 else 10.0 if own < 0 else -10.0
+    state.doubt = max(0.0, state.doubt + worse_by * moved_m)
+    if state.active and state.doubt < _PATIENCE and not _next_is_nearer(paths, hits, own, rival):
+        return own
+    if state.active or rival >= 0:
+        state.visit += 1
+    state.active, state.inbound, state.doubt = rival >= 0, -1, 0.0
+    for stretch in range(STRETCHES):
+        state.trail[stretch] = 0
+    if rival >= 0:
+        path = paths[hits.path[rival]]
+        state.junction = path.junction
+        state.arm = path.arm if hits.place[0, rival] < path.entry_m + _ARM_SEEN_M else -1
+    return rival
+
+
+@njit(cache=True, nogil=True)
+def _next_is_nearer(paths: NDArray, hits: _Hits, own: int, rival: int) -> bool:
+    """Whether the road user has left its junction and should attend to the one ahead."""
+    if own < 0 or rival < 0:
+        return False
+    behind_m = hits.place[0, own] - paths[hits.path[own]].exit_m
+    ahead = paths[hits.path[rival]]
+    ahead_m = ahead.stop_line_m - hits.place[0, rival]
+    not_passed = hits.place[0, rival] < ahead.entry_m + _ARM_SEEN_M
+    return not_passed and behind_m > max(1.0, min(_EXIT_M, ahead_m / 2))
+
+
+@njit(cache=True, nogil=True)
+def _keep_candidates(
+    paths: NDArray, hits: _Hits, count: int, state: np.record, progress: Progress, row: int
+) -> None:
+    for hit in range(count):
+        path = paths[hits.path[hit]]
+        kind = 0 if path.legal else 1
+        if _belongs(path, state) and hits.misfit[hit] < progress.misfit[row, path.maneuver, kind]:
+            progress.misfit[row, path.maneuver, kind] = hits.misfit[hit]
+            progress.candidate[row, path.maneuver, kind] = hits.path[hit]
+            progress.candidate_station_m[row, path.maneuver, kind] = hits.place[0, hit]
+
+
+@njit(cache=True, nogil=True)
+def _count_turn(state: np.record, maneuver: int, turn_counts: NDArray) -> None:
+    for stretch in range(STRETCHES):
+        if state.trail[stretch]:
+            turn_counts[state.trail[stretch] - 1, stretch, maneuver] += 1
+            state.trail[stretch] = 0
