@@ -25,6 +25,7 @@ from intently.driving.lights.timeline import Mask, Timeline, known_of
 from intently.driving.lights.traffic import Visits
 from intently.scene import Scene
 
+_PERHAPS = Governor((), "inferred")  # For a lane that may or may not have a light.
 _UNLOGGED_SHARE = 0.02  # A light unknown for more of the time is inferred from traffic.
 
 
@@ -79,12 +80,15 @@ def _bind(
     governors |= {movement: replace(claim, signals=()) for movement, claim in overruled.items()}
     loose = visits[_unbound(governors, visits)]
     inferred = infer_governors(loose, timelines, {lane for lane, _ in stated}, end_s)
+    claims = {movement: governor_of(governors, *movement) for movement in inferred}
     for movement, governor in inferred.items():
-        claim = governor_of(governors, *movement)
+        claim = claims[movement]
         if not (claim and claim.signals):
-            governors[movement] = replace(governor, turn_on_red=claim and claim.turn_on_red)
+            governors[movement] = replace(
+                governor, turn_on_red=claim.turn_on_red if claim else None
+            )
     if timelines and not governors:  # These lights belong to some of the lanes, but which?
-        governors = {(lane, None): Governor((), "inferred") for lane in visits.lane}
+        governors = {(lane, None): _PERHAPS for lane in visits.lane}
     if inferred or overruled:
         record = _diagnose(timelines, governors, visits, free_turn, end_s)
     return replace(record, governors=governors), overruled
@@ -153,7 +157,7 @@ def _unlogged_lights(record: Record, visits: Visits, end_s: float) -> dict[Movem
         here, junction = visits[rows], None
         for lane, arm, maneuver in here.rows_by("lane", "arm", "maneuver"):
             movement = (lane, maneuver if (lane, maneuver) in record.governors else None)
-            if movement not in record.governors or movement in logged:
+            if record.governors.get(movement, _PERHAPS) is _PERHAPS or movement in logged:
                 continue
             shown = record.shown(movement)
             if np.mean(known_of(shown.at(probes_s)) < 0.5) > _UNLOGGED_SHARE:

@@ -110,9 +110,9 @@ def infer_governors(
                 probability=probability[kept],
                 without_driver=dict(zip(visits.track[rows].tolist(), without, strict=True)),
             )
-    busiest_last = sorted(governors, key=lambda movement: len(groups[movement]))
-    others = {(key[0], None): replace(governors[key], fallback=True) for key in busiest_last}
-    return {**others, **governors}
+    for lane, maneuver in sorted(governors, key=lambda movement: -len(groups[movement])):
+        governors.setdefault((lane, None), replace(governors[lane, maneuver], fallback=True))
+    return governors
 
 
 def _signal_prior(timelines: Mapping[str, Timeline]) -> Floats:

@@ -5,6 +5,7 @@ minus lag. The lag is therefore an interval under a prior on reaction time, and 
 trusted unless that interval leaves out zero.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
@@ -23,7 +24,7 @@ from intently.driving.lights.traffic import TYPICAL_REACTION_S, green_onsets
 from intently.scene import Light
 
 # The prior: the median driver moves off within this long of green, and at most a quarter of drivers
-# move off while the light is still plain red.
+# move off before green or, where red with amber announces it, before the middle of that.
 SLOWEST_REACTION_S = 1.7
 LONGEST_LAG_S = 10.0
 _FEWEST_STARTS = 5
@@ -126,11 +127,12 @@ def estimate_lag(starts: Starts, onset_s: tuple[float, float] = (-np.inf, -np.in
             return None
         median_s = float(np.median(prompt.delay_s))
     spread_s = 1.48 * np.median(np.abs(prompt.delay_s - median_s)) + 1 / len(prompt)
-    # Two standard errors of a quantile. Samples in step with the controller do not average out.
-    margin_s = 2.6 * spread_s / np.sqrt(len(prompt)) + np.median(prompt.blur_s) / 2
-    quickest_s = np.quantile(prompt.delay_s + prompt.warning_s, 0.25)
+    scatter_s = 2.6 * spread_s / np.sqrt(len(prompt))  # Two standard errors of a quantile.
+    # Samples taken in step with the controller all miss the change by the same amount.
+    margin_s = math.hypot(scatter_s, np.median(prompt.blur_s) / 2, _START_ERROR_S)
+    quickest_s = np.quantile(prompt.delay_s + prompt.warning_s / 2, 0.25)
     estimate_s = TYPICAL_REACTION_S - median_s
-    low_s = max(-quickest_s - margin_s - _START_ERROR_S, _jumped_s(starts, estimate_s))
+    low_s = max(-quickest_s - margin_s, _jumped_s(starts, estimate_s))
     high_s = SLOWEST_REACTION_S - median_s + margin_s
     return Lag(estimate_s, float(low_s), float(high_s), len(prompt), onset_s)
 

@@ -158,9 +158,9 @@ def _light_of(record: Record, signal: str, time_s: Floats, sigma_s: Floats) -> F
     errors = -np.abs(_ERRORS) if record.live else _ERRORS  # Live, the moment after is yet to come.
 
     def around(time_s: Floats) -> Floats:
-        belief = sum(timeline.at(time_s + errors[:, None] * sigma_s)) / len(errors)
+        belief = timeline.at(time_s + errors[:, None] * sigma_s).mean(axis=0)
         lawful = belief * np.where(HALT, _RUNNER_ODDS, 1)
-        doubted = _lesser(belief, lawful / sum(lawful.T)[:, None])
+        doubted = _lesser(belief, lawful / lawful.sum(axis=1, keepdims=True))
         return np.where(timeline.vague_at(time_s)[:, None], doubted, belief)
 
     belief = around(time_s)
@@ -184,7 +184,7 @@ def _benefit_of_the_doubt(beliefs: list[Floats], weights: list[Floats]) -> Float
 
 def _lesser(belief: Floats, other: Floats) -> Floats:
     lesser = np.minimum(belief, other)
-    lesser[:, Light.UNKNOWN] = np.maximum(1 - sum(lesser.T[1:]), 0)
+    lesser[:, Light.UNKNOWN] = np.maximum(1 - lesser[:, 1:].sum(axis=1), 0)
     return lesser
 
 

@@ -65,7 +65,7 @@ def _match(states: NDArray[np.int8], others: NDArray[np.int8]) -> bool:
     if conflict_s > _SLACK_S * len(states) * _PROBE_S:  # More than any number of changes excuses.
         return False
     changes = np.count_nonzero(np.diff(states[both]))
-    return changes >= _FEWEST_CHANGES and conflict_s <= _SLACK_S * changes
+    return bool(changes >= _FEWEST_CHANGES and conflict_s <= _SLACK_S * changes)
 
 
 def _possible_cycles(timeline: Timeline) -> Iterator[float]:

@@ -147,7 +147,7 @@ def trust_after(age_s: Floats) -> tuple[Floats, NDArray[np.int8]]:
 
 def _ticks(time_s: Floats, silence_s: Floats, live: bool) -> tuple[Floats, Floats]:
     """Times within reach of a sample, and how far each is from it."""
-    steps_s = TICK_S * np.arange(1, round(REACH_S / TICK_S) + 1)
+    steps_s: Floats = np.linspace(TICK_S, REACH_S, round(REACH_S / TICK_S))
     quiet = np.flatnonzero(silence_s > (TICK_S / 2 if live else GAP_S))
     next_s = np.r_[time_s[1:], np.inf]
     if live:

@@ -51,7 +51,7 @@ def log_health(log: Log, timeline: Timeline, end_s: float) -> Health:
     wrong = faults.wrong_rows(log, timeline)
     edges_s, missing_s = faults.missing_time(log, end_s)
     found = faults.find_noise(log, wrong), faults.find_dropouts(edges_s, missing_s)
-    rows = max(np.count_nonzero(log.light), 1)
+    rows = int(np.count_nonzero(log.light)) or 1
     return Health(
         rows, wrong.sum() / rows, missing_s.sum() / max(end_s, 1e-9), tuple(filter(None, found))
     )
@@ -83,7 +83,7 @@ def _faults_of(record: Record, name: str, health: Health) -> list[Fault]:
     lagging = [
         Fault(
             "lagging",
-            max(np.mean(lag.onset_s), 0),
+            max(sum(lag.onset_s) / 2, 0),
             lag.text
             + (f" from about {np.mean(lag.onset_s):.0f} s" if lag.onset_s[0] > -np.inf else "")
             + f", going by {lag.starts} queue starts and a median reaction time of at most "

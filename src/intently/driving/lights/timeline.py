@@ -144,7 +144,7 @@ def nearest(values: Floats, to: Floats) -> Indices:
 def rounded(belief: Floats) -> Floats:
     """To a thousandth, so that a steady light needs no knots."""
     belief = belief.round(3)
-    return belief / sum(belief.T)[:, None]
+    return belief / belief.sum(axis=1, keepdims=True)
 
 
 def halt_of(belief: Floats) -> Floats:

@@ -1,0 +1,128 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks import simulation_faults as faults
+from intently.driving.lights import assess
+from intently.scene import Light
+from tests.driving.lights import toy
+
+
+def lagged(scene, traffic, lag_s, from_s=-np.inf, only=None):
+    late = faults.with_lights(scene, lambda log: faults.lag(log, lag_s, from_s), only)
+    return assess(late, traffic, live=False)
+
+
+@pytest.mark.parametrize("reaction_s", [0.01, 0.6, 1.0, 1.5])
+@pytest.mark.parametrize("rate_hz", [None, 1, 10])
+def test_clean_data_yields_no_accusation(reaction_s, rate_hz):
+    scene, traffic = toy.junction(int(10 * reaction_s), actuated=True, reaction_s=reaction_s)
+    if rate_hz:
+        scene = faults.with_lights(scene, lambda log: faults.sample(log, rate_hz, 1500))
+    lights = assess(scene, traffic, live=False)
+    assert set(lights.sensors["fault"]) == {"none"}
+    assert lights.corrections == ()
+    assert toy.convicts_exactly_the_runners(lights, traffic)
+
+
+@pytest.mark.parametrize("lag_s", [-6, -2, -1, 1.2, 2, 6])
+def test_a_wrong_clock_is_corrected_and_reported_as_an_interval(lag_s):
+    scene, traffic = toy.junction()
+    lights, trusted = lagged(scene, traffic, lag_s), lagged(scene, traffic, 0)
+    row = toy.sensor(lights, "a")
+    assert row["fault"] == "lagging"
+    assert row["lag_low_s"] < lag_s < row["lag_high_s"]
+    assert row["lag_s"] - toy.sensor(trusted, "a")["lag_s"] == pytest.approx(lag_s, abs=0.02)
+    assert ("late" if lag_s > 0 else "early") in lights.corrections[0]
+    assert toy.convicts_exactly_the_runners(lights, traffic)
+
+
+def test_a_crossing_that_the_lag_leaves_in_doubt_is_not_judged():
+    scene, traffic = toy.junction(into_red_s=0.3)
+    runners = traffic.filter("runner")
+    assert set(toy.verdicts(lagged(scene, traffic, 0), runners)) == {"violated"}
+    reasons = lagged(scene, traffic, 2).at_crossings(runners)["reason"]
+    assert reasons.str.contains("s late").fill_null(False).all()
+
+
+def test_too_few_queues_say_nothing_of_the_clock():
+    scene, traffic = toy.junction()
+    row = toy.sensor(lagged(scene, traffic.drop_nulls("start_s").head(3), 2), "a")
+    assert (row["fault"], row["lag_s"]) == ("none", None)
+
+
+@pytest.mark.parametrize("only", [None, ["b"]])
+def test_a_clock_that_jumps_is_corrected_from_then_on(only):
+    scene, traffic = toy.junction()
+    lights = lagged(scene, traffic, 2.5, 800, only)
+    accused = lights.sensors.filter(fault="lagging")
+    assert accused["sensor"].to_list() == [f"signal:{name}" for name in only or scene.signals]
+    assert accused["onset_s"].to_numpy() == pytest.approx(800, abs=80)
+    assert toy.convicts_exactly_the_runners(
+        lights, traffic.filter((pl.col("cross_s") - 800).abs() > 80)
+    )
+    assert "violated" not in toy.verdicts(lights, traffic.filter(runner=False))
+
+
+@pytest.mark.parametrize(("lag_s", "fault"), [(0.8, "lagging"), (0, "none")])
+def test_cars_just_ahead_of_green_blame_the_clock_only_if_the_queues_are_early_too(lag_s, fault):
+    scene, traffic = toy.junction()
+    green_s = toy.changes_to(scene.signals["b"], Light.GREEN)[::5] + lag_s
+    early = toy.table([toy.visit("east", time_s - 0.3) for time_s in green_s])
+    lights = lagged(scene, traffic.vstack(early), lag_s)
+    assert toy.sensor(lights, "b")["fault"] == fault
+    assert ("violated" in toy.verdicts(lights, early)) == (fault == "none")
+
+
+SPOILERS = {
+    "noisy": lambda log, at_s, rng: faults.flicker(log, 0.05, rng, at_s),
+    "dropping_out": lambda log, at_s, rng: faults.lose(log, 0.4, rng, at_s),
+    "stuck": lambda log, at_s, rng: faults.stuck(log, at_s),
+    "inverted": lambda log, at_s, rng: faults.inverted(log, at_s),
+}
+
+
+@pytest.mark.parametrize("kind", SPOILERS)
+@pytest.mark.parametrize("onset_s", [0, 680, 710])  # Signal b shows green, green and red.
+def test_a_fault_is_named_with_its_onset_and_convicts_no_one(kind, onset_s):
+    rng = np.random.default_rng(2)
+    scene, traffic = toy.junction()
+
+    def spoil(log):
+        return SPOILERS[kind](faults.sample(log, 5, 1500), onset_s, rng)
+
+    lights = assess(faults.with_lights(scene, spoil, ["b"]), traffic, live=False)
+    assert lights.sensors.filter(fault="none").height == 3
+    assert toy.sensor(lights, "b")["fault"] == kind
+    assert toy.sensor(lights, "b")["onset_s"] == pytest.approx(onset_s, abs=40)
+    assert "violated" not in toy.verdicts(lights, traffic.filter(runner=False))
+
+
+def test_a_stuck_log_is_replaced_by_that_of_a_light_with_the_same_timing():
+    scene, traffic = toy.junction(actuated=True)
+    stuck = faults.with_lights(scene, lambda log: faults.stuck(log, 400), ["twin"])
+    lights = assess(stuck, traffic, live=False)
+    assert toy.convicts_exactly_the_runners(lights, traffic)
+    cleaned = lights.signals["twin"]
+    assert cleaned.inferred[cleaned.time_s > 500].all()
+    assert not cleaned.inferred[cleaned.time_s < 300].any()
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_one_car_on_red_is_the_driver_and_every_car_on_red_is_the_data(live):
+    signals = {"a": toy.signal("a", (-20, Light.GREEN), (-5, Light.RED), (40, Light.GREEN))}
+    last = toy.visit("north", 20.0)
+    for others_s, verdict in (([], "violated"), ([8.0, 11.0, 14.0, 17.0], "cannot_judge")):
+        traffic = toy.table([*(toy.visit("north", time_s) for time_s in others_s), last])
+        lights = assess(toy.scene(signals, 45), traffic, live=live)
+        assert toy.verdicts(lights, traffic)[-1] == verdict
+        assert lights.at_crossings(traffic)["others_on_red"][-1] == len(others_s)
+    assert "4 of the 4 nearest" in lights.at_crossings(traffic)["reason"][-1]
+
+
+def test_turning_on_red_as_a_habit_is_no_fault_of_the_light():
+    scene, traffic = toy.junction()
+    turns = toy.table([toy.visit("east", t, maneuver="right") for t in np.arange(5.0, 1500, 11)])
+    lights = assess(scene, traffic.vstack(turns), live=False)
+    assert lights.corrections == ()
+    assert toy.convicts_exactly_the_runners(lights, traffic)
