@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import shapely
 
 from intently.roads.cores import Core
-from intently.roads.geometry import Pose, pose_at, unit
-from intently.roads.network import Node
+from intently.roads.geometry import Pose, as_points, pose_at, unit
+from intently.roads.network import Network, Node, hull
 
-_SIGHT_M = 10.0  # A lane's direction is judged over this much road outside the junction.
-_RING_SIGHT_M = 35.0  # Entries flare at a roundabout, so look farther.
+_SIGHT_M = 6.0  # A lane's direction is judged over this much road outside the junction.
+_RING_SIGHT_M = 30.0  # Entries flare at a roundabout, so look farther.
 _ABREAST_M = 6.5  # Lanes of one carriageway are no farther apart.
+_UNLINKED_M = 10.0  # How short of the junction a lane without links may end.
 _PARALLEL_RAD = math.radians(25)
 _SAME_ARM_RAD = math.radians(45)
 _MEDIAN_M = 35.0  # The widest gap between the two carriageways of a road.
@@ -34,11 +36,12 @@ class Port:
 Group = list[Port]
 
 
-def find_arms(core: Core, drive_on: str) -> list[Group]:
+def find_arms(network: Network, core: Core, drive_on: str) -> list[Group]:
     """The ports of each arm, counterclockwise."""
     ports = [*_ports(core, inbound=True), *_ports(core, inbound=False)]
     if not any(port.node.is_road for port in ports):
         return []
+    ports += _unlinked_ports(network, core, ports)
     arms, single = _pair(_carriageways([p for p in ports if p.node.is_road]), drive_on)
     for group in sorted(single, key=len, reverse=True):
         named = group[0].node.lane.road is not None and not group[0].cut_off
@@ -67,26 +70,48 @@ def left_to_right(arm: Group, inbound: bool) -> Group:
 def _ports(core: Core, inbound: bool) -> Iterator[Port]:
     nodes = sorted(core.nodes, key=hash)
     outside = {n: None for node in nodes for n in node.links(not inbound) if n not in core.nodes}
-    sight_m = _SIGHT_M if core.ring_m is None else _RING_SIGHT_M
-    for node in outside:
-        pose = node.end if inbound else node.start
-        yield Port(node, inbound, False, pose, _outward(node, not inbound, sight_m))
+    yield from (_port(core, node, inbound) for node in outside)
     for node in nodes:
-        if not node.links(not inbound):
+        # In a junction that the map names, a loose end leads to a footway, not off the map.
+        if not node.links(not inbound) and node.lane.junction is None:
             pose = node.start if inbound else node.end
             yield Port(node, inbound, True, pose, -pose.toward if inbound else pose.toward)
+
+
+def _unlinked_ports(network: Network, core: Core, ports: list[Port]) -> list[Port]:
+    """Road lanes that reach the junction although the map gives them no link through it."""
+    area, found = hull(core.nodes), []
+    for node in (node for node in network.near(area, _UNLINKED_M) if node.is_road):
+        for inbound in (True, False):
+            if node.links(inbound) or node in core.nodes or node.lane.in_junction:
+                continue
+            port = _port(core, node, inbound)
+            ray = as_points([port.pose.at, port.pose.at - _UNLINKED_M * port.outward])
+            level = (other for other in ports if abs(port.pose.local(other.pose.at).real) < 3)
+            points_at = area.distance(shapely.linestrings(ray)) < node.lane.width_m
+            outside = area.intersection(network.shapes([node])[0]).length < 1
+            if (points_at and outside) or any(_abreast(port, other) for other in level):
+                found.append(port)
+    return found
+
+
+def _port(core: Core, node: Node, inbound: bool) -> Port:
+    outward = _outward(node, not inbound, _SIGHT_M if core.ring_m is None else _RING_SIGHT_M)
+    return Port(node, inbound, False, node.end if inbound else node.start, outward)
 
 
 def _outward(node: Node, forward: bool, sight_m: float) -> complex:
     lanes = [node]
     while sum(lane.length_m + 0.1 for lane in lanes) < sight_m:
-        onward = [lane for lane in lanes[-1].links(forward) if abs(lane.turn_rad) < _SAME_ARM_RAD]
+        onward = [lane for lane in lanes[-1].links(forward) if abs(lane.turn_rad) < _PARALLEL_RAD]
         if not onward:
             break
         lanes.append(min(onward, key=lambda lane: abs(lane.turn_rad)))
     points = np.concatenate([lane.points[:: 1 if forward else -1] for lane in lanes])
-    near_m = min(sight_m - _SIGHT_M, sum(lane.length_m for lane in lanes) / 2)
-    return pose_at(points, near_m, sight_m).toward
+    length_m = sum(lane.length_m for lane in lanes)
+    if length_m < 1:
+        return node.start.toward if forward else -node.end.toward
+    return pose_at(points, min(sight_m - _SIGHT_M, length_m) * 0.6, sight_m).toward
 
 
 def _carriageways(ports: list[Port]) -> list[Group]:

@@ -8,7 +8,7 @@ from intently.roads.junction import Junction
 
 _STRAIGHT_RAD = math.radians(45)
 _ACROSS_RAD = math.radians(60)  # Still straight on, if there is a turn to each side of it.
-_FORK_RAD = math.radians(10)  # Two exits that bend to either side this evenly are left and right.
+_FORK_RAD = math.radians(6)  # Two exits that bend to either side this evenly are left and right.
 _T_SHAPES = {
     frozenset({"straight", "left"}): "left_stemmed_t",
     frozenset({"straight", "right"}): "right_stemmed_t",
@@ -31,7 +31,7 @@ def _is_straight(turn: float, others: list[float]) -> bool:
     if others and min(others) < turn < max(others):
         return abs(turn) < _ACROSS_RAD
     even = any(turn * other < 0 and abs(turn + other) < _FORK_RAD for other in others)
-    return abs(turn) < _STRAIGHT_RAD and (not even or abs(turn) < _FORK_RAD / 2)
+    return abs(turn) < _STRAIGHT_RAD and (not even or abs(turn) < _FORK_RAD)
 
 
 def shape_from(junction: Junction, arm: int) -> str:

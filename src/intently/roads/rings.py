@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import shapely
 
-from intently.roads.cores import Core
+from intently.roads.cores import Core, made_up_name
 from intently.roads.geometry import simplify
-from intently.roads.network import Network, Node
+from intently.roads.network import Network, Node, reached
 
-_SMALL_M = 180.0  # A loop this short may be drawn as a square; a longer one must be round.
+_SMALLEST_M = 3.5  # The radius; a tighter loop is a pair of U-turns.
 _LONGEST_M = 650.0
 _WIDEST_M = 12.0  # From the innermost lane of the ring to the outermost.
 
@@ -47,15 +47,15 @@ def _loops(network: Network, side: int) -> Iterator[list[Node]]:
 def _is_ring(
     network: Network, loop: list[Node], side: int, usual: bool, signed: Collection[str]
 ) -> bool:
-    if not 15 < sum(node.length_m for node in loop) < _LONGEST_M:
+    if not math.tau * _SMALLEST_M < sum(node.length_m for node in loop) < _LONGEST_M:
         return False
     island = shapely.polygons(np.concatenate([node.points for node in loop]))
-    if shapely.is_ccw(island.exterior) != (side == 1):
+    if shapely.is_ccw(island.exterior) != (side == 1) or island.buffer(-_SMALLEST_M).is_empty:
         return False
-    roundness = 4 * math.pi * island.area / island.length**2
-    if any(node.lane.id in signed for node in loop):
-        return roundness > 0.5
-    if roundness < (0.97 if not usual else 0.75 if island.length < _SMALL_M else 0.92):
+    entries = {entry for node in loop for link in node.before for entry in (link, *link.before)}
+    announced = any(entry.lane.id in signed for entry in entries)
+    roundness = 4 * math.pi * island.area / island.length**2  # A square's is 0.79.
+    if roundness < (0.97 if not usual else 0.5 if announced else 0.9):
         return False
     # Going round a block of two-way streets leaves the oncoming lanes inside.
     return not any(node.is_road for node in network.near(island.buffer(-2.0), 0.0))
@@ -67,13 +67,6 @@ def _join(network: Network, cores: list[Core], loop: list[Node]) -> list[Core]:
     nodes = set(loop).union(*(core.nodes for core in parts))
     band = shapely.polygons(ring).buffer(_WIDEST_M)
     beside = {n for n in network.near(band, 0.0) if band.contains(network.tree.geometries[n.index])}
-    nodes |= _reached(nodes, beside, forward=True) & _reached(nodes, beside, forward=False)
-    name = min((core.name for core in parts), default="j" + min(n.lane.id for n in loop))
+    nodes |= reached(nodes, beside, forward=True) & reached(nodes, beside, forward=False)
+    name = min((core.name for core in parts), default=made_up_name(loop))
     return [*(core for core in cores if core not in parts), Core(name, frozenset(nodes), ring)]
-
-
-def _reached(sources: set[Node], allowed: set[Node], forward: bool) -> set[Node]:
-    reached: set[Node] = set()
-    while sources := {n for source in sources for n in source.links(forward)} & allowed - reached:
-        reached |= sources
-    return reached

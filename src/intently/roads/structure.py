@@ -40,9 +40,8 @@ def find_junctions(
     signs = (sign for sign in lane_map.signs if sign.kind == SignKind.ROUNDABOUT)
     signed = {lane for sign in signs for lane in sign.lanes}
     cores = join_rings(network, find_cores(network), drive_on, signed)
-    found = [
-        (core, arms) for core in cores if _is_junction(core, arms := find_arms(core, drive_on))
-    ]
+    armed = ((core, find_arms(network, core, drive_on)) for core in cores)
+    found = [(core, arms) for core, arms in armed if _is_junction(core, arms)]
     inside = {node for core, _ in found for node in core.nodes}
     outlines = np.array([_outline(core, arms) for core, arms in found], dtype=object)
     wanted = range(len(found)) if tiles is None else _within(tiles, outlines, REACH_M + _TILE_M)
