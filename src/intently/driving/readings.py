@@ -10,13 +10,16 @@ from intently.scene import MANEUVERS, Kind, LaneUse, Light
 SLOWING_MPS2 = -0.5
 
 _USUAL_SHARES = np.array([0.245, 0.245, 0.5, 0.01], np.float32)  # By maneuver, knowing nothing.
-_USUAL_SHARES_WORTH = 4.0  # In vehicles seen.
+_USUAL_SHARES_WORTH = 12.0  # In vehicles seen.
 _WORST_MISFIT = 60.0
 _FIT_LENGTH_M = 4.0  # A track strays from a path smoothly, so its fit counts once per this much.
 _FIT_PAST_EXIT_M = 20.0
+_LANE_CHANGE_M = 15.0  # Each such length before the line makes an unusual lane that much likelier.
 _CORNERING_MPS2 = 5.0  # Drivers seldom take a bend harder than this,
 _BRAKING_MPS2 = 3.0  # or brake harder than this for one.
 _PACE_REACH_M = 35.0
+_SURE_ACCELERATION_MPS2 = 0.8
+_STRAIGHT = MANEUVERS.index("straight")  # Left and right come before it.
 _MOTION_MEMORY_S = 0.15
 
 
@@ -42,7 +45,7 @@ def read_maneuver(situation: Situation) -> Columns:
         shares[:, MANEUVERS.index(name)] *= likelihood
     opens = situation.opens_visit | ~situation.previous("navigating", columns["navigating"])
     fit = _path_fit(situation, usual, approaching, opens)
-    change = _change(situation, shares, opens)
+    change = _change(situation, "turn shares", shares, opens)
     light = situation.lights.at(
         situation.light_keys(situation.of_path("maneuver")), situation.tracks.time_s
     )
@@ -53,6 +56,8 @@ def read_maneuver(situation: Situation) -> Columns:
         **{f"path={name},unusual": fit[:, at, 1] for at, name in enumerate(MANEUVERS)},
         **_pace(situation, approaching),
         "close_behind": situation.leader[1] < 4 + 1.5 * situation.motion.speed_mps,
+        "may_be_stopping": (light[:, Light.UNKNOWN] > 0.5)
+        & (situation.motion.acceleration_mps2 < SLOWING_MPS2),
         "told_to_stop": ~may_go | situation.site.must_yield[situation.progress.inbound],
     }
 
@@ -98,23 +103,29 @@ def _customs(situation: Situation) -> tuple[Mask, NDArray[np.float32]]:
     return usual, shares * situation.site.offered[progress.inbound]
 
 
-def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask) -> Floats:
-    """(rows, maneuvers, 2): the likelihood of each row on a usual and on an unusual path."""
+def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask) -> NDArray:
+    """(rows, maneuvers, 2): the likelihood of each row on a usual and on an unusual path.
+
+    On the approach only the present lane counts, since drivers change lanes to suit their plans.
+    Beyond it every stretch counts, whichever lane a path came from.
+    """
     progress = situation.progress
-    misfit = np.minimum(progress.misfit, _WORST_MISFIT)
-    best = np.minimum(misfit[..., 0], misfit[..., 1])
-    # Inside the junction, the lane that a path came from no longer matters.
-    np.copyto(misfit[..., 0], best, where=usual | ~approaching[:, None])
-    np.copyto(misfit[..., 1], best, where=~approaching[:, None])
+    # Student's t with four degrees of freedom, in two dimensions.
+    cost = np.log1p(np.minimum(progress.misfit, _WORST_MISFIT) / 4) * 3
+    best = np.minimum(cost[..., 0], cost[..., 1])
+    np.copyto(cost[..., 0], best, where=usual)
+    room_to_change = np.log1p(np.fmax(-situation.past_entry_m, 0) / _LANE_CHANGE_M)
+    cost[..., 1] -= room_to_change.astype(np.float32)[:, None]
+    lane_fit = _change(situation, "lane fit", np.exp(-cost), opens)
     weight = np.where(opens, 1, np.minimum(progress.moved_m / _FIT_LENGTH_M, 1))
     weight *= situation.past_exit_m < _FIT_PAST_EXIT_M
-    # Student's t with four degrees of freedom, in two dimensions.
-    return np.exp(np.log1p(misfit / 4) * (-3 * weight).astype(np.float32)[:, None, None])
+    stretch_fit = np.exp(best * -weight.astype(np.float32)[:, None])
+    return np.where(approaching[:, None, None], lane_fit, stretch_fit[..., None])
 
 
-def _change(situation: Situation, estimate: NDArray, opens: Mask) -> NDArray:
+def _change(situation: Situation, name: str, estimate: NDArray, opens: Mask) -> NDArray:
     """A running estimate enters by its change, so that only its latest value counts."""
-    before = situation.previous("maneuver estimate", estimate)
+    before = situation.previous(name, estimate)
     before[opens] = 1
     return np.divide(estimate, before, out=np.ones_like(estimate), where=before > 0)
 
@@ -123,12 +134,14 @@ def _pace(situation: Situation, approaching: Mask) -> Columns:
     """Speed against the bend ahead, where going straight on would be much faster."""
     motion, progress = situation.motion, situation.progress
     near = approaching & (situation.past_entry_m > -_PACE_REACH_M) & situation.rolling
-    rows = np.flatnonzero(near & progress.linked[:, MANEUVERS.index("straight")])
-    radius_m = situation.site.paths.rows["radius_m"][progress.candidate[rows, :, 0]]
-    bend_m = np.where(progress.linked[rows], radius_m, 0)[:, :2].max(1)
-    telling = (bend_m > 0) & (radius_m[:, MANEUVERS.index("straight")] > 2.5 * bend_m)
-    rows, limit = rows[telling], _CORNERING_MPS2 * bend_m[telling]  # A squared speed.
-    to_bend_m = 3 - situation.past_entry_m[rows]
+    near &= progress.linked[:, _STRAIGHT] & (motion.acceleration_sigma_mps2 < _SURE_ACCELERATION_MPS2)
+    rows = np.flatnonzero(near)
+    paths = situation.site.paths.rows[progress.candidate[rows, :, 0]]
+    radius_m = np.where(progress.linked[rows], paths["radius_m"], 0)
+    gentlest = np.arange(len(rows)), radius_m[:, :_STRAIGHT].argmax(1)
+    telling = (radius_m[gentlest] > 0) & (radius_m[:, _STRAIGHT] > 2.5 * radius_m[gentlest])
+    rows, limit = rows[telling], _CORNERING_MPS2 * radius_m[gentlest][telling]  # A squared speed.
+    to_bend_m = paths["to_bend_m"][gentlest][telling] - situation.past_entry_m[rows]
     now, acceleration = motion.speed_mps[rows] ** 2, motion.acceleration_mps2[rows]
     then = now + 2 * acceleration * to_bend_m
     turning_pace, too_fast = np.full((2, len(near)), np.nan)

@@ -16,6 +16,9 @@ from intently.scene import Tracks
 
 Floats = NDArray[np.float64]
 
+# For loops that allocate nothing. Counting references to array arguments would triple their time.
+kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+
 _JERK = 2.0  # Spectral density, m²/s⁵: acceleration drifts by about 1.4 m/s² in a second.
 _LEAST_NOISE = (0.03, 0.1)  # Of a position (m) and of a velocity (m/s).
 _JUMP_M = 1.5  # A sample this far outside the expected spread is a glitch or, if repeated, a jump.
@@ -61,15 +64,16 @@ def estimate_motion(tracks: Tracks, *, live: bool, states: NDArray | None = None
     if states is None:
         states = np.zeros(len(tracks.ids), MOTION_STATE)
     mean, sigma = np.empty((len(tracks), 3, 2)), np.empty((3, len(tracks)))
-    _estimate(
-        tracks.starts, tracks.time_s, tracks.xy_m, tracks.velocity_mps, states, live, mean, sigma
-    )
+    longest = np.diff(tracks.starts).max(initial=0)
+    scratch = np.empty((longest, 3, 3)), np.empty(longest), np.empty((3, 3, 3))
+    samples = tracks.time_s, tracks.xy_m, tracks.velocity_mps
+    _estimate(tracks.starts, *samples, states, live, scratch, mean, sigma)
     along = np.empty((5, len(tracks)))
     _orient(tracks.starts, tracks.heading_rad, mean, sigma[1], states, live, along)
     return Motion(np.ascontiguousarray(mean[:, 0]), *along, *sigma)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _estimate(
     starts: NDArray,
     time_s: Floats,
@@ -77,13 +81,13 @@ def _estimate(
     velocity_mps: Floats,
     states: NDArray,
     live: bool,
+    scratch: tuple[Floats, Floats, Floats],
     mean: Floats,
     sigma: Floats,
 ) -> None:
-    work = np.empty((3, 3, 3))
+    covariance, jump, work = scratch
     for track in range(len(states)):
         first, rows = starts[track], starts[track + 1] - starts[track]
-        covariance, jump = np.empty((rows, 3, 3)), np.empty(rows)
         for step in range(rows):
             row = first + step
             state = states[track]
@@ -99,14 +103,14 @@ def _estimate(
                 sigma[quantity, row] = math.sqrt(max(covariance[step, quantity, quantity], 1e-8))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _copy(source: Floats, target: Floats) -> None:
     for i in range(source.shape[0]):
         for j in range(source.shape[1]):
             target[i, j] = source[i, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _advance(state: np.record, time_s: float, xy_m: Floats, velocity_mps: Floats) -> float:
     """Take one sample. Returns the variance added to the position to follow a jump."""
     mean, covariance = state.mean, state.covariance
@@ -133,7 +137,7 @@ def _advance(state: np.record, time_s: float, xy_m: Floats, velocity_mps: Floats
     return jump
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measure_noise(state: np.record, quantity: int, time_s: float, sample: Floats) -> None:
     """Update the noise from how far the previous sample lies off the line between its neighbors."""
     latest, noise = state.latest[quantity], state.noise[quantity]
@@ -150,7 +154,7 @@ def _measure_noise(state: np.record, quantity: int, time_s: float, sample: Float
         latest[0, axis], latest[1, axis] = latest[1, axis], sample[axis]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _coast(matrix: Floats, dt: float) -> None:
     """Multiply from the left by the constant-acceleration transition."""
     for j in range(matrix.shape[1]):
@@ -158,7 +162,7 @@ def _coast(matrix: Floats, dt: float) -> None:
         matrix[1, j] += dt * matrix[2, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _predict(mean: Floats, covariance: Floats, dt: float) -> None:
     _coast(mean, dt)
     _coast(covariance, dt)
@@ -171,7 +175,7 @@ def _predict(mean: Floats, covariance: Floats, dt: float) -> None:
             covariance[i, j] += _JERK * dt * reach[i] * reach[j] / (5 - i - j)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _correct(mean: Floats, covariance: Floats, quantity: int, sample: Floats, noise: float) -> None:
     shared = (covariance[0, quantity], covariance[1, quantity], covariance[2, quantity])
     miss = (sample[0] - mean[quantity, 0], sample[1] - mean[quantity, 1])
@@ -183,7 +187,7 @@ def _correct(mean: Floats, covariance: Floats, quantity: int, sample: Floats, no
             covariance[i, j] -= shared[i] * shared[j] * precision
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _look_back(mean: Floats, covariance: Floats, dt: float, jump: float, work: Floats) -> None:
     """Revise estimate 0, which is filtered, by estimate 1, which is smoothed."""
     expected, spread, gain = work[0], work[1], work[2]
@@ -208,7 +212,7 @@ def _look_back(mean: Floats, covariance: Floats, dt: float, jump: float, work: F
                     covariance[0, i, j] += gain[k, i] * covariance[1, k, m] * gain[m, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _solve(matrix: Floats, columns: Floats) -> None:
     """Gauss-Jordan elimination in place; a covariance needs no pivoting."""
     for pivot in range(3):
@@ -223,7 +227,7 @@ def _solve(matrix: Floats, columns: Floats) -> None:
                 columns[i, j] -= factor * columns[pivot, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _orient(
     starts: NDArray,
     given_rad: Floats,

@@ -27,6 +27,7 @@ PATH_ROW = np.dtype(
         ("entry_m", np.float64),
         ("exit_m", np.float64),
         ("radius_m", np.float64),  # Of its tightest bend in the neutral area.
+        ("to_bend_m", np.float64),  # From the entry to where it first bends nearly as much.
     ],
     align=True,
 )
@@ -56,20 +57,21 @@ def tabulate_paths(junctions: Sequence[Junction]) -> PathTable:
             path.stop_line_m,
             path.entry_m,
             path.exit_m,
-            _tightest_radius_m(path),
+            *_bend(path),
         )
         for junction, path in owned
     ]
-    no_path = (-1, -1, -1, -1, False, False, np.nan, np.nan, np.nan, np.nan)
+    no_path = (-1, -1, -1, -1, False, False, *[np.nan] * 5)
     grid = build_grid([path.points_m for path in paths], _SEARCH_M)
     return PathTable(
         tuple(junctions), paths, tuple(inbound), np.array([*rows, no_path], PATH_ROW), grid
     )
 
 
-def _tightest_radius_m(path: Path) -> float:
+def _bend(path: Path) -> tuple[float, float]:
     stations = np.arange(path.entry_m - _CHORD_M, path.exit_m + 2 * _CHORD_M, _CHORD_M)
     chords = np.diff(point_at(path.points_m, stations), axis=0) @ np.array([1, 1j])
     bends = np.angle(chords[1:] * chords[:-1].conj())
-    sharpest = np.abs(np.convolve(bends, [0.5, 0.5])).max()
-    return _CHORD_M / max(sharpest, _CHORD_M / _STRAIGHT_RADIUS_M)
+    sharpness = np.abs(np.convolve(bends, [0.5, 0.5]))
+    radius_m = _CHORD_M / max(sharpness.max(), _CHORD_M / _STRAIGHT_RADIUS_M)
+    return radius_m, _CHORD_M * float(np.argmax(sharpness >= 0.7 * sharpness.max()))

@@ -9,12 +9,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from intently.roads.grid import Grid, near
 from intently.roads.junction import REACH_M
-from intently.roads.motion import Motion
+from intently.roads.motion import Motion, kernel
 from intently.roads.passage_paths import PathTable
 from intently.scene import Tracks
 
@@ -29,9 +28,16 @@ _LOST_ABOVE = 60.0
 _PATIENCE = 100.0  # Misfit times meters: how long a visit survives while another fits better.
 _ARM_SEEN_M = 3.0  # This far into the neutral area, the entry arm is still plain.
 _EXIT_M = 30.0  # The exit lasts at most this far once another junction lies ahead.
+_LOOK_AHEAD_M = 50.0
+_ALIGNED_RAD = 0.06
 _STRETCH_M = 10.0
 STRETCHES = int(REACH_M / _STRETCH_M)  # Turns are counted by lane and by stretch of the approach.
 
+_POSE = np.dtype(
+    [(name, np.float64) for name in ("x_m", "y_m", "heading_rad", "offset_weight", "turn_weight")]
+    + [("track", np.int32), ("drives", np.bool_), ("cycles", np.bool_), ("steady", np.bool_)],
+    align=True,
+)
 VISIT_STATE = np.dtype(
     [
         ("visit", np.int32),
@@ -100,14 +106,15 @@ def follow_paths(
         np.zeros((rows, 4), np.bool_),
         np.zeros((rows, 4), np.float32),
     )
-    offset_weight = 1 / (_USUAL_OFFSET_M**2 * (1 + cycles) + motion.position_sigma_m**2)
-    turn_weight = 1 / (_USUAL_TURN_RAD**2 * (1 + cycles) + motion.heading_sigma_rad**2)
-    poses = np.column_stack([motion.xy_m, motion.heading_rad, offset_weight, turn_weight])
-    order = np.argsort(tracks.time_s, kind="stable")
-    _follow(
-        table.grid, table.rows, order, tracks.track, poses, drives, cycles, states, turn_counts,
-        progress,
-    )  # fmt: skip
+    poses = np.empty(rows, _POSE)
+    poses["x_m"], poses["y_m"], poses["heading_rad"] = *motion.xy_m.T, motion.heading_rad
+    poses["offset_weight"] = 1 / (_USUAL_OFFSET_M**2 * (1 + cycles) + motion.position_sigma_m**2)
+    poses["turn_weight"] = 1 / (_USUAL_TURN_RAD**2 * (1 + cycles) + motion.heading_sigma_rad**2)
+    poses["steady"] = motion.heading_sigma_rad < _ALIGNED_RAD / 2
+    poses["track"], poses["drives"], poses["cycles"] = tracks.track, drives, cycles
+    order, room = np.argsort(tracks.time_s, kind="stable"), table.grid.most + 1
+    hits = _Hits(np.empty(room, np.int32), np.empty((3, room), np.float32), np.empty(room))
+    _follow(table.grid, table.rows, order, poses, hits, states, turn_counts, progress)
     return progress
 
 
@@ -117,30 +124,24 @@ class _Hits(NamedTuple):
     misfit: Floats
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _follow(
     grid: Grid,
     paths: NDArray,
     order: NDArray,
-    track: NDArray,
-    poses: Floats,
-    drives: NDArray,
-    cycles: NDArray,
+    poses: NDArray,
+    hits: _Hits,
     states: NDArray,
     turn_counts: NDArray,
     progress: Progress,
 ) -> None:
-    room = grid.most + 1
-    hits = _Hits(np.empty(room, np.int32), np.empty((3, room), np.float32), np.empty(room))
     for row in order:
-        state, x, y = states[track[row]], poses[row, 0], poses[row, 1]
+        pose = poses[row]
+        state = states[pose.track]
         if state.seen:
-            progress.moved_m[row] = math.sqrt((x - state.x_m) ** 2 + (y - state.y_m) ** 2)
-        state.seen, state.x_m, state.y_m = True, x, y
-        count = 0
-        if drives[row] or cycles[row]:
-            count = near(grid, x, y, poses[row, 2], hits.path, hits.place, 0)
-        _score(paths, hits, count, poses[row], cycles[row])
+            progress.moved_m[row] = math.hypot(pose.x_m - state.x_m, pose.y_m - state.y_m)
+        state.seen, state.x_m, state.y_m = True, pose.x_m, pose.y_m
+        count = _match(grid, paths, pose, 0.0, hits) if pose.drives or pose.cycles else 0
         best = _choose_visit(paths, hits, count, state, progress.moved_m[row])
         if best >= 0:
             path, station_m = paths[hits.path[best]], hits.place[0, best]
@@ -148,46 +149,98 @@ def _follow(
             progress.offset_m[row] = hits.place[1, best]
             _keep_candidates(paths, hits, count, state, progress, row)
             if state.arm >= 0 and (station_m < path.entry_m or state.inbound < 0):
-                _note_place(state, path, station_m, turn_counts)
-                for maneuver in range(4):
-                    spare = progress.misfit[row, maneuver, 0] - hits.misfit[best]
-                    state.linked[maneuver] = spare < _SAME_LANE_MISFIT
+                to_go_m = path.entry_m - station_m
+                if pose.steady and to_go_m > _STRETCH_M:
+                    _look_ahead(grid, paths, pose, to_go_m, hits, state, progress, row)
+                _note_place(paths, state, to_go_m, turn_counts, progress, row)
             if station_m > path.exit_m + _ARM_SEEN_M:
                 _count_turn(state, path.maneuver, turn_counts)
         progress.visit[row] = state.visit
         if state.active:
             progress.junction[row], progress.inbound[row] = state.junction, state.inbound
-        for maneuver in range(4 if state.inbound >= 0 and state.active else 0):
+        for maneuver in range(4 if state.active and state.inbound >= 0 else 0):
             progress.linked[row, maneuver] = state.linked[maneuver]
             progress.earlier[row, maneuver] = state.earlier[maneuver]
 
 
-@njit(cache=True, nogil=True)
-def _note_place(state: np.record, path: np.record, station_m: float, turn_counts: NDArray) -> None:
-    stretch = min(max(int((path.entry_m - station_m) / _STRETCH_M), 0), STRETCHES - 1)
-    state.inbound, state.trail[stretch] = path.inbound, path.inbound + 1
-    for maneuver in range(4):
-        state.earlier[maneuver] = turn_counts[path.inbound, stretch, maneuver]
-
-
-@njit(cache=True, nogil=True)
-def _score(paths: NDArray, hits: _Hits, count: int, pose: Floats, cycles: bool) -> None:
+@kernel
+def _match(grid: Grid, paths: NDArray, pose: np.record, ahead_m: float, hits: _Hits) -> int:
+    """Find and score the paths near a point `ahead_m` in front of the pose."""
+    x, y, heading = pose.x_m, pose.y_m, pose.heading_rad
+    if ahead_m > 0:
+        x, y = x + ahead_m * math.cos(heading), y + ahead_m * math.sin(heading)
+    count = near(grid, x, y, heading, hits.path, hits.place, 0)
     for hit in range(count):
-        misfit = hits.place[1, hit] ** 2 * pose[3]
-        if not math.isnan(pose[2]):
-            turn = abs(pose[2] - hits.place[2, hit])
-            misfit += min(turn, 2 * math.pi - turn) ** 2 * pose[4]
-        barred = paths[hits.path[hit]].for_bicycles and not cycles
+        misfit = hits.place[1, hit] ** 2 * pose.offset_weight
+        if not math.isnan(heading):
+            misfit += _turn_rad(heading, hits.place[2, hit]) ** 2 * pose.turn_weight
+        barred = paths[hits.path[hit]].for_bicycles and not pose.cycles
         hits.misfit[hit] = math.inf if barred else misfit
+    return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _turn_rad(heading_rad: float, other_rad: float) -> float:
+    turn = abs(heading_rad - other_rad)
+    return min(turn, 2 * math.pi - turn)
+
+
+@kernel
+def _look_ahead(
+    grid: Grid,
+    paths: NDArray,
+    pose: np.record,
+    to_go_m: float,
+    hits: _Hits,
+    state: np.record,
+    progress: Progress,
+    row: int,
+) -> None:
+    """If the vehicle points straight down a lane ahead, take the candidates from there instead.
+
+    Where lanes open, maps often link them across the road, while drivers hold their course.
+    """
+    count = _match(grid, paths, pose, min(to_go_m - _STRETCH_M / 2, _LOOK_AHEAD_M), hits)
+    for hit in range(count):
+        aligned = _turn_rad(pose.heading_rad, hits.place[2, hit]) < _ALIGNED_RAD
+        if aligned and hits.misfit[hit] < _SAME_LANE_MISFIT and _belongs(paths[hits.path[hit]], state):
+            for maneuver in range(4):
+                for kind in range(2):
+                    progress.misfit[row, maneuver, kind] = math.inf
+            _keep_candidates(paths, hits, count, state, progress, row)
+            return
+
+
+@kernel
+def _note_place(
+    paths: NDArray,
+    state: np.record,
+    to_go_m: float,
+    turn_counts: NDArray,
+    progress: Progress,
+    row: int,
+) -> None:
+    """Remember the lane on this stretch of the approach, and what is known of traffic there."""
+    least = math.inf
+    for kind in range(2):
+        for maneuver in range(4):
+            if progress.misfit[row, maneuver, kind] < least:
+                least = progress.misfit[row, maneuver, kind]
+                state.inbound = paths[progress.candidate[row, maneuver, kind]].inbound
+    stretch = min(max(int(to_go_m / _STRETCH_M), 0), STRETCHES - 1)
+    state.trail[stretch] = state.inbound + 1
+    for maneuver in range(4):
+        state.linked[maneuver] = progress.misfit[row, maneuver, 0] < least + _SAME_LANE_MISFIT
+        state.earlier[maneuver] = turn_counts[state.inbound, stretch, maneuver]
+
+
+@kernel
 def _belongs(path: np.record, state: np.record) -> bool:
     same_arm = state.arm < 0 or path.arm == state.arm
     return state.active and path.junction == state.junction and same_arm
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, moved_m: float) -> int:
     """Carry on the visit, end it or start another. Returns the best hit within it, or -1."""
     own, own_misfit = -1, _LOST_ABOVE
@@ -218,7 +271,7 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
     return rival
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _next_is_nearer(paths: NDArray, hits: _Hits, own: int, rival: int) -> bool:
     """Whether the road user has left its junction and should attend to the one ahead."""
     if own < 0 or rival < 0:
@@ -230,7 +283,7 @@ def _next_is_nearer(paths: NDArray, hits: _Hits, own: int, rival: int) -> bool:
     return not_passed and behind_m > max(1.0, min(_EXIT_M, ahead_m / 2))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _keep_candidates(
     paths: NDArray, hits: _Hits, count: int, state: np.record, progress: Progress, row: int
 ) -> None:
@@ -243,7 +296,7 @@ def _keep_candidates(
             progress.candidate_station_m[row, path.maneuver, kind] = hits.place[0, hit]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_turn(state: np.record, maneuver: int, turn_counts: NDArray) -> None:
     for stretch in range(STRETCHES):
         if state.trail[stretch]:

@@ -7,9 +7,9 @@
 way(left; right; straight; u_turn).
 
 #external phase(approach; traverse; exit).
-#external rolling.        &say(rolling, "it is rolling").
 #external standing.       &say(standing, "it is standing").
 #external close_behind.   &say(close_behind, "it is close behind another vehicle").
+#external may_be_stopping. &say(may_be_stopping, "it is braking before a light that is unknown").
 #external told_to_stop.   &say(told_to_stop, "a light or a sign tells it to stop or give way").
 
 under_way :- phase(approach).
@@ -21,17 +21,16 @@ under_way :- 'under_way, phase(exit).
 &persist(maneuver(M), 0) :- way(M).
 :- 'maneuver(M), under_way, not maneuver(M).
 
-% Most drivers are in a lane from which the map, or earlier traffic, leads their way. Most of the
-% others soon change to one.
+% Most drivers reach the line in a lane from which the map, or earlier traffic, leads their way.
 1 { route(usual; unusual) } 1 :- under_way.
-&chance(route(unusual), "0.1").
-&rate(route(unusual), route(usual), "0.2") :- phase(approach), rolling.
-&rate(route(usual), route(unusual), "0.003") :- phase(approach), rolling.
+&chance(route(unusual), "0.02").
+&persist(route(usual; unusual), 0).
 
 % Its track must fit a path for its maneuver.
 path(M, R) :- maneuver(M), route(R).
 
 hindered :- close_behind.
+hindered :- &within(may_be_stopping, 2).
 hindered :- &within(told_to_stop, 4).
 hindered :- &within(standing, 4).
 
@@ -41,7 +40,7 @@ slow_pace :- hindered.
 &sensor(turning_pace, slow_pace, "0.15", "0.4", 3).
 
 % A driver who is too fast for the bend is probably going straight on.
-&sensor(too_fast_to_turn, maneuver(straight), "0.08", "0.4", 3).
+&sensor(too_fast_to_turn, maneuver(straight), "0.15", "0.4", 3).
 
 &say(phase(approach), "it is approaching the junction").
 &say(phase(traverse), "it is traversing the junction").
