@@ -16,6 +16,11 @@ _HOMES = {
     "analyze": "api.analyze",
     "demo": "api.analyze",
     "explain": "api.stored",
+    "train": "api.train",
+    "export_rules": "api.train",
+    "tree_evidence": "api.train",
+    "load_model": "api.models",
+    "save_model": "api.models",
     "read_scenes": "api.analyze",
 }
 

@@ -49,7 +49,7 @@ def test_a_brain4cars_event_becomes_a_track_with_streams(tmp_path):
     events[0, 0], events[0, 1] = np.zeros((13, 7)), np.tile(np.arange(13.0)[:, None] / 24, 7)
     savemat(tmp_path / "lturn_f_13_ww_20_df_20.mat", {"data": events})
     (scene,) = read_recordings(tmp_path)
-    assert scene.labels[1] == Label("lturn-002", "action", "left_turn", 0.0, 4.8, 4.8)
+    assert scene.labels[1] == Label("lturn-002", "action", "left_turn", 4.8, 4.8, 4.8)
     assert_allclose(scene.cabins[1].streams["head_leftward"].value, 8 / 24)
     assert_allclose(scene.tracks.velocity_mps[-1], [80 / 3.6, 0])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from intently.api.models import ModelAdviser, ModelSource, load_model
 from intently.api.stored import Stored, store
 from intently.driving.analysis import STEPS, analyze_scene
 from intently.driving.books import load_books
@@ -111,6 +112,7 @@ def analyze(
     signs: Any = None,
     origin: str | None = None,
     rules: PathLike | Sequence[PathLike] = (),
+    model: ModelSource | None = None,
     live: bool = False,
     drive_on: str | None = None,
     out: PathLike | None = None,
@@ -118,19 +120,23 @@ def analyze(
     """Say what each road user intends in each frame, and judge each passage.
 
     `recordings` is a data set's folder, a tracks file, a table of tracks, a `Scene`, or a list of
-    them. `rules` are rule books to use in place of the shipped ones or on top of them. With `live`,
-    each frame rests on the past alone. Given `out`, the result is also saved in that folder.
+    them. `rules` are rule books to use in place of the shipped ones or on top of them. A `model` from
+    `train` adds its evidence to theirs. With `live`, each frame rests on the past alone. Given
+    `out`, the result is also saved in that folder.
     """
     if drive_on not in (None, "left", "right"):
         raise InputError(f"Traffic drives on the 'left' or the 'right', not {drive_on!r}.")
     books = load_books(Path(path) for path in as_list(rules))
+    adviser = None if model is None else ModelAdviser(load_model(model))
     given = {"map": map, "lights": lights, "bindings": bindings, "signs": signs, "origin": origin}
     scenes = read_scenes(recordings, **given)
     with steps(STEPS * len(scenes) + bool(out)) as begin:
-        findings = [
-            analyze_scene(scene, books, live=live, drive_on=drive_on, begin=begin)
-            for scene in scenes
-        ]
+        findings = []
+        for scene in scenes:
+            found = analyze_scene(
+                scene, books, live=live, drive_on=drive_on, adviser=adviser, begin=begin
+            )
+            findings.append(adviser.complete(found) if adviser else found)
         analysis = Analysis(tuple(findings))
         if out is not None:
             begin("Writing the report")

@@ -7,6 +7,7 @@ import typer
 from intently.cli.driving import analyze, demo, explain
 from intently.cli.check import check
 from intently.cli.infer import infer
+from intently.cli.train import train
 from intently.errors import InputError
 
 app = typer.Typer(
@@ -23,6 +24,7 @@ COMMANDS: list = [
     demo,
     analyze,
     explain,
+    train,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -27,6 +27,7 @@ def analyze(
     signs: options.Signs = None,
     origin: options.Origin = None,
     rules: options.Rules = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="A model from train.")] = None,
     live: Annotated[bool, Option("--live", help="Use only the past in each frame.")] = False,
     drive_on: options.DriveOn = None,
 ) -> None:
@@ -39,6 +40,7 @@ def analyze(
         signs=signs,
         origin=origin,
         rules=rules or (),
+        model=model,
         live=live,
         drive_on=drive_on and drive_on.value,
         out=out,

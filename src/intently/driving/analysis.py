@@ -10,6 +10,7 @@ from intently.driving.books import Books, predicate_of
 from intently.driving.explanations import Book, Reasoning, Record
 from intently.driving.levels import Conclusion, conclude, infer_batch, levels_of
 from intently.driving.lights import assess
+from intently.driving.open_road import has_no_map, turns_table
 from intently.driving.results import Findings
 from intently.driving.site import Site
 from intently.driving.situation import Columns, Memory, Situation
@@ -57,6 +58,8 @@ def analyze_scene(
     passages = passages_table(situation, frames, traffic)
     passages = passages.hstack(lights.at_crossings(passages))
     violations = judge(situation, passages, books, reasoning)
+    if has_no_map(situation):
+        passages = pl.concat([passages, turns_table(situation, frames)], how="diagonal_relaxed")
     return Findings(
         scene=replace(scene, signals=lights.signals),
         junctions=situation.site.junctions,

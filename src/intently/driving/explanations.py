@@ -108,7 +108,7 @@ class Reasoning:
         names = np.array(list(program.names.values()), object)
         remembered = np.isin(list(program.names), list(program.previous.values()))
         before = np.roll(record.holds[:, remembered], 1, axis=0) & ~opens[:, None]
-        alerts = np.array(list(record.alerts.values()), bool).reshape(-1, len(opens)).T
+        alerts = np.array(list(record.alerts.values()), bool).reshape(len(record.alerts), len(opens)).T
         rows, index = _distinct(np.hstack([record.holds, before, alerts]))
         index += len(self.frames)
         sensors = np.array(list(record.alerts), object)

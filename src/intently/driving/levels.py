@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from intently.driving import readings
+from intently.driving import open_road, readings
+from intently.driving.advice import advice_for
 from intently.driving.books import Books, predicate_of
 from intently.driving.situation import Columns, Situation
 from intently.errors import InputError, did_you_mean
@@ -30,6 +31,13 @@ class Level:
 LEVELS = (
     Level("phase", readings.read_phase, explains=("phase", "parked")),
     Level("maneuver", readings.read_maneuver, explains=("maneuver", "route"), graded="maneuver"),
+    Level(
+        "open_road",
+        open_road.read_open_road,
+        explains=("maneuver",),
+        graded="maneuver",
+        applies=open_road.has_no_map,
+    ),
     Level("activity", readings.read_activity, explains=("activity",)),
 )
 
@@ -59,7 +67,7 @@ def levels_of(books: Books) -> tuple[Level, ...]:
 def conclude(level: Level, book: RuleBook, situation: Situation, infer: Infer) -> Conclusion:
     """Run one book, and add what it shows to the situation's columns."""
     situation.columns |= level.read(situation)
-    evidence = evidence_for(book, situation.columns)
+    evidence = evidence_for(book, situation.columns) | advice_for(book, situation)
     graded = [atom for atom in book.shown if predicate_of(atom) == level.graded]
     holds, probability = infer(level, book, evidence, graded)
     if graded:  # The likeliest member need not be the one in the likeliest story.

@@ -52,12 +52,18 @@ def read(path: Path, given: Given) -> list[Scene]:
     tracks, zero_us = build_tracks(Samples(str(path), track_id, np.tile(time_us, count), values))
     time_s, end_s = time_us / 1e6, float(time_us[-1] / 1e6)
     cabins = tuple(
-        Cabin(track, streams={key: Stream(time_s, event[i]) for i, key in enumerate(_STREAMS)})
+        Cabin(track, streams=_streams(time_s, event))
         for track, event in zip(ids, events, strict=True)
     )
-    labels = tuple(Label(track, "action", _ACTIONS[name], 0.0, end_s, end_s) for track in ids)
+    labels = tuple(Label(track, "action", _ACTIONS[name], end_s, end_s, end_s) for track in ids)
     scene = given.scene(name, str(path), tracks, zero_us, Beside())
     return [replace(scene, cabins=cabins, labels=labels)]
+
+
+def _streams(time_s: NDArray[np.float64], event: NDArray[np.float64]) -> dict[str, Stream]:
+    values = dict(zip(_STREAMS, event, strict=False))
+    values["head_turned_leftward"] = np.cumsum(values["head_leftward"])
+    return {name: Stream(time_s, value) for name, value in values.items()}
 
 
 def _load(path: Path) -> NDArray[np.float64]:

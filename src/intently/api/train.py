@@ -1,0 +1,177 @@
+"""Training models that anticipate intentions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from intently.api.analyze import PathLike, as_list, read_scenes
+from intently.api.models import ModelSource, load_model, readings_of, save_model, strange_maneuver
+from intently.driving.advice import NO_CLASS
+from intently.driving.analysis import analyze_scene, observe
+from intently.driving.books import Books, load_books
+from intently.driving.results import Findings
+from intently.driving.traffic import names_of
+from intently.errors import InputError, did_you_mean
+from intently.files import staged_folder
+from intently.formats.cabin_tables import with_labels
+from intently.learning.labels import row_events_s, row_labels
+from intently.learning.model import Model
+from intently.learning.readings import Readings, joined
+from intently.learning.training import Lesson, fit_level, prepare_lesson
+from intently.learning.tree_rules import tree_inputs, tree_rules
+from intently.progress import tracked
+from intently.scene import MANEUVERS, Scene
+
+CLASSIFIERS = ("boosting", "tree")
+_OWN_LEVELS = ("maneuver", "phase", "activity", "attention")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Course:
+    """What recordings can teach. The tables have a row per track row, recording after recording."""
+
+    readings: Readings  # As they are known live.
+    keys: pl.DataFrame  # recording, track_id, time_s, and the event_s that the row leads up to
+    labels: pl.DataFrame
+    lessons: list[Lesson]
+    self_labeled: bool
+
+
+def train(
+    recordings: Any,
+    *,
+    labels: Any = None,
+    levels: str | Sequence[str] = (),
+    classifier: Any = "boosting",
+    rules: PathLike | Sequence[PathLike] = (),
+    drive_on: str | None = None,
+    out: PathLike | None = None,
+    **given: Any,
+) -> Model:
+    """Learn to tell each level of intention from the past alone.
+
+    Labels come from the table `labels`, else from the data set, else from the rule books in
+    hindsight. Each level gets a pruned tree; what predicts is the `classifier`: "boosting", that
+    "tree", or any scikit-learn classifier. `given` is `map`, `lights` and so on, as for `analyze`.
+    """
+    check_classifier(classifier)
+    books = load_books(Path(path) for path in as_list(rules))
+    course = prepare_course(labeled_scenes(recordings, labels, given), books, levels, drive_on)
+    model = fit_model(course, classifier)
+    if out is not None:
+        save_model(model, out)
+    return model
+
+
+def export_rules(model: ModelSource, folder: PathLike) -> list[Path]:
+    """Write each level's tree as the rule book `<level>_tree.lp`."""
+    texts = {
+        f"{name}_tree.lp": tree_rules(name, it) for name, it in load_model(model).levels.items()
+    }
+    with staged_folder(Path(folder)) as scratch:
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8")
+    return [Path(folder, name) for name in texts]
+
+
+def tree_evidence(model: ModelSource, level: str, recording: Any, **given: Any) -> pl.DataFrame:
+    """The table of evidence on which `infer` runs a level's exported tree, for one recording."""
+    model, scenes = load_model(model), read_scenes(recording, **given)
+    _check_levels([level], list(model.levels))
+    if len(scenes) > 1:
+        raise InputError(f"There are {len(scenes)} recordings here. Give one at a time.")
+    readings = readings_of(observe(scenes[0], True, None)[0])
+    model.require(readings, scenes[0].name)
+    return _keys(scenes[0]).with_columns(**tree_inputs(model.levels[level], readings))
+
+
+def check_classifier(classifier: Any) -> None:
+    if classifier not in CLASSIFIERS and not (
+        hasattr(classifier, "predict_proba") or hasattr(classifier, "decision_function")
+    ):
+        raise InputError(
+            f"The classifier {classifier!r} is not known. Give 'boosting', 'tree', or a "
+            "scikit-learn classifier that has predict_proba or decision_function."
+        )
+
+
+def labeled_scenes(recordings: Any, labels: Any, given: dict[str, Any]) -> list[Scene]:
+    scenes = read_scenes(recordings, **given)
+    scenes = scenes if labels is None else with_labels(scenes, labels)
+    if labels is not None and not any(scene.labels for scene in scenes):
+        names = ", ".join(scene.name for scene in scenes[:5])
+        raise InputError(f"None of the labels is for these recordings. Their names are {names}.")
+    for label in (label for scene in scenes for label in scene.labels):
+        if label.level == "maneuver" and label.value not in MANEUVERS:
+            raise InputError(strange_maneuver(label.value))
+    return scenes
+
+
+def prepare_course(
+    scenes: list[Scene], books: Books, levels: str | Sequence[str], drive_on: str | None
+) -> Course:
+    self_labeled = not any(scene.labels for scene in scenes)
+    parts, keys, tables = [], [], []
+    for scene in tracked(scenes, "Measuring and labeling"):
+        parts.append(readings_of(observe(scene, True, drive_on)[0]))
+        if self_labeled:
+            findings = analyze_scene(scene, books, drive_on=drive_on)
+            table = _keys(scene).join(
+                _own_labels(findings), ["track_id", "time_s"], "left", maintain_order="left"
+            )
+        else:
+            events_s = pl.Series("event_s", row_events_s(scene), nan_to_null=True)
+            table = _keys(scene).with_columns(events_s, *row_labels(scene))
+        keys.append(table.select("track_id", "time_s", "event_s", recording=pl.lit(scene.name)))
+        tables.append(table)
+    labels = pl.concat(tables, how="diagonal").drop("track_id", "time_s", "event_s")
+    _check_levels(wanted := as_list(levels), labels.columns)
+    readings = joined(parts)
+    lessons = [prepare_lesson(name, readings, labels[name]) for name in wanted or labels.columns]
+    if not any(lessons):
+        raise InputError(
+            "There is nothing to learn: no level has two different labels. "
+            "Add recordings in which road users do different things, or check the labels."
+        )
+    return Course(readings, pl.concat(keys), labels, list(filter(None, lessons)), self_labeled)
+
+
+def fit_model(course: Course, classifier: Any) -> Model:
+    lessons = tracked(course.lessons, "Fitting")
+    return Model({it.level: fit_level(it, classifier) for it in lessons}, course.self_labeled)
+
+
+def _keys(scene: Scene) -> pl.DataFrame:
+    tracks = scene.tracks
+    return pl.DataFrame({"track_id": names_of(tracks.ids, tracks.track), "time_s": tracks.time_s})
+
+
+def _own_labels(findings: Findings) -> pl.DataFrame:
+    """Hindsight labels. On a map, a maneuver counts only if the exit was seen."""
+    frames = findings.frames
+    if findings.junctions:
+        seen = (pl.col("phase") == "exit").any().over("track_id", "visit")
+        frames = frames.with_columns(pl.when(seen).then("maneuver"))
+    entries = findings.passages.select("track_id", event_s="enter_s").drop_nulls().sort("event_s")
+    frames = frames.sort("time_s").join_asof(
+        entries,
+        left_on="time_s",
+        right_on="event_s",
+        by="track_id",
+        strategy="nearest",
+        check_sortedness=False,
+    )
+    others = pl.col(*_OWN_LEVELS[1:]).fill_null(NO_CLASS)
+    return frames.select("track_id", "time_s", "event_s", "maneuver", others)
+
+
+def _check_levels(wanted: Sequence[str], known: Sequence[str]) -> None:
+    for name in wanted:
+        if name not in known:
+            raise InputError(
+                f"There is no level {name!r}.{did_you_mean(name, known)} "
+                f"Choose from {', '.join(known)}."
+            )

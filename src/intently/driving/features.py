@@ -1,0 +1,44 @@
+"""The readings that a learned model is given. They are relative to the driver, never to one map,
+so that what is learned on one approach carries over to another."""
+
+import numpy as np
+
+from intently.driving.open_road import has_no_map, measure_bends
+from intently.driving.situation import Columns, Situation
+from intently.scene import MANEUVERS, Light
+
+_WORST_MISFIT = 60.0
+_FARTHEST_LEADER_M = 60.0
+
+
+def model_inputs(situation: Situation) -> Columns:
+    motion = situation.motion
+    columns = {"speed_mps": motion.speed_mps, "acceleration_mps2": motion.acceleration_mps2}
+    if not has_no_map(situation):
+        return columns | {"yaw_rate_radps": motion.yaw_rate_radps} | _on_map(situation)
+    bends = measure_bends(situation, "bend for the model")
+    return columns | {
+        "yaw_leftward_radps": motion.yaw_rate_radps,
+        "curvature_leftward": bends.curvature,
+        "bend_leftward_rad": bends.angle_rad,
+    }
+
+
+def _on_map(situation: Situation) -> Columns:
+    progress = situation.progress
+    misfit = np.minimum(progress.misfit, _WORST_MISFIT)
+    keys = situation.light_keys(situation.of_path("maneuver"))
+    light = situation.lights.at(keys, situation.tracks.time_s)
+    leader, gap_m = situation.leader
+    return {
+        "past_entry_m": situation.past_entry_m,
+        "past_exit_m": situation.past_exit_m,
+        "lane_offset_m": progress.offset_m,
+        "length_m": situation.tracks.length_m,
+        "leader_gap_m": np.where(leader < 0, _FARTHEST_LEADER_M, gap_m),
+        "light_red": light[:, Light.RED] + light[:, Light.RED_AMBER] > 0.5,
+        "light_amber": light[:, Light.AMBER] > 0.5,
+        "light_green": light[:, Light.GREEN] + light[:, Light.OFF] > 0.5,
+        **{f"misfit_{name}": misfit[:, at, 0] for at, name in enumerate(MANEUVERS)},
+        **{f"lane_permits_{name}": progress.linked[:, at] for at, name in enumerate(MANEUVERS)},
+    }

@@ -1,0 +1,86 @@
+"""A trained model: a calibrated classifier for each level of intention."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from intently.errors import InputError
+from intently.learning.features import Feature, compute
+from intently.learning.forest import Forest, softmax
+from intently.learning.readings import Readings
+
+_RARE = 0.01  # Probabilities this small are too rough to be divided by one another.
+
+
+class Scorer(Protocol):
+    def scores(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Log probabilities up to a constant, as (rows, classes)."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prediction:
+    classes: tuple[str, ...]
+    probability: NDArray[np.float64]  # (rows, classes), given the subject's past
+    prior: NDArray[np.float64]  # (classes,) or (rows, classes): their shares in training
+
+    def likelihood(self) -> NDArray[np.float64]:
+        """Evidence for rules that have a prior of their own."""
+        return (self.probability + _RARE) / (self.prior + _RARE)
+
+    def labels(self) -> pl.Series:
+        return pl.Series(self.classes).gather(self.probability.argmax(axis=1))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Level:
+    classes: tuple[str, ...]
+    prior: NDArray[np.float64]  # (classes,): their shares of the training rows
+    features: tuple[Feature, ...]
+    tree: Forest  # One pruned tree, for reading.
+    scorer: Scorer  # What predicts: boosted trees, the user's classifier, or that same tree.
+    rows: int  # How many it was trained on.
+    accuracy: float  # On the tracks held out for calibration.
+
+    def predict(self, readings: Readings) -> Prediction:
+        ticks, latest = readings.refreshes()
+        scores = self.scorer.scores(compute(self.features, readings, ticks))
+        return Prediction(self.classes, softmax(scores)[latest], self.prior)
+
+    def tree_alone(self) -> "Level":
+        return replace(self, scorer=self.tree)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Model:
+    levels: Mapping[str, Level]
+    self_labeled: bool = False  # Whether the labels were the rule books' own, in hindsight.
+
+    @property
+    def readings(self) -> list[str]:
+        """The names of the readings that it needs."""
+        return sorted({f.reading for level in self.levels.values() for f in level.features})
+
+    def require(self, readings: Readings, recording: str) -> None:
+        if lacking := [name for name in self.readings if name not in readings.columns]:
+            raise InputError(
+                f"The model reads {', '.join(lacking)}, which {recording} lacks. "
+                "Add the map or the streams that they come from, or train on recordings like it."
+            )
+
+    def summary(self) -> str:
+        """A line for each level."""
+        source = "the rule books' own hindsight labels" if self.self_labeled else "the given labels"
+        lines = [f"Trained on {source}. Agreement with them on held-out tracks:"]
+        for name, level in self.levels.items():
+            lines.append(
+                f"  {name}: {level.accuracy:.1%} ({level.rows:,} rows; {', '.join(level.classes)})"
+            )
+        return "\n".join(lines)
+
+    def trees(self) -> "Model":
+        """The same model, predicting by its pruned trees alone."""
+        return replace(self, levels={name: it.tree_alone() for name, it in self.levels.items()})
