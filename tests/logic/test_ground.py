@@ -57,7 +57,7 @@ def test_a_program_survives_json():
 
 
 def test_each_ground_instance_is_its_own_draw_and_weight():
-    program = ground('n(1..3). { a } :- n(X). { b }. { b }. &weight(2) :- n(X), a.')
+    program = ground("n(1..3). { a } :- n(X). { b }. { b }. &weight(2) :- n(X), a.")
     assert (len(program.choices), len(program.weights)) == (5, 3)
 
 
@@ -140,7 +140,7 @@ def test_terms_split_around_strings_and_tuples():
         ("{ q(1) }. p(Who) :- not q(Who).", "Nothing gives Who", "Who)"),
         ("a :- not b.\nb :- c.\nc :- not a.", r"not b \(line 1\), b depends on c \(line 2\)", "a"),
         ("{ c }. { a } :- b. b :- a. b :- c.", "its own outcome", "{ a }"),
-        ('{ a }. &persist(a, 1) :- a.', "its own outcome", "&persist"),
+        ("{ a }. &persist(a, 1) :- a.", "its own outcome", "&persist"),
         ("{ b }. a :- b. a :- &within(a, 2).", "its own result", "a :- &within"),
         ("{ b }. a(1..2) :- #count { X : a(X); 3 : b } != 1.", "own head|stratified", "a(1..2)"),
         ("#script (python)\nprint(1)\n#end.", "never runs code", "#script"),

@@ -9,13 +9,13 @@ import numpy as np
 
 from intently.api.inference import Constants, rule_source
 from intently.logic.book import RuleBook
-from intently.logic.compiler.build import dead_ends
 from intently.logic.conflict import find_conflict
 from intently.logic.frame import Definitions
 from intently.logic.ground import ground_book
-from intently.logic.lint import fleeting_choices, impossible_atoms, misspellings, untempered_sensors
+from intently.logic.lint import fleeting_choices, misspellings, untempered_sensors
 from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program, Source
+from intently.logic.reachable import dead_ends, impossible_atoms
 from intently.logic.why import cite
 
 _LISTED = 8
@@ -23,7 +23,7 @@ _LISTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    kind: str  # unsatisfiable, never_holds, dead_end, should_persist or misspelling
+    kind: str  # unsatisfiable, never_holds, dead_end, should_persist, misspelling or unchecked
     message: str
 
 
@@ -49,7 +49,9 @@ class BookReport:
         return "\n\n".join([*(found or ["No problems found."]), size])
 
 
-def check_rules(rules: str | os.PathLike[str] | RuleText, constants: Constants = None) -> BookReport:
+def check_rules(
+    rules: str | os.PathLike[str] | RuleText, constants: Constants = None
+) -> BookReport:
     """A book that cannot be ground or compiled raises `InputError`, as it does everywhere."""
     source = rule_source(rules)
     grounding = ground_book(source, {name: str(value) for name, value in (constants or {}).items()})
@@ -57,7 +59,9 @@ def check_rules(rules: str | os.PathLike[str] | RuleText, constants: Constants =
     states, terms = _size(RuleBook(program))
     typos = [*grounding.warnings]
     places = {warning.partition(" ")[0] for warning in typos}
-    typos += [text for text in misspellings(read_book(source)) if text.partition(" ")[0] not in places]
+    typos += [
+        text for text in misspellings(read_book(source)) if text.partition(" ")[0] not in places
+    ]
     problems = [*_logical_problems(program), *(Problem("misspelling", text) for text in typos)]
     counts = len(program.names), len(program.rules), len(program.choices)
     return BookReport(tuple(problems), *counts, states, terms)
@@ -78,13 +82,12 @@ def _logical_problems(program: Program) -> Iterator[Problem]:
         return
     definitions = Definitions(program)
     yield from _never_holding(definitions)
-    for state in dead_ends(program):
-        yield Problem("dead_end", state)
+    yield from _dead_ends(program)
     for choice, cause in fleeting_choices(definitions):
         problem = (
-            f"{_listed([program.names[option] for option in choice.options])}: drawn afresh in each "
-            f"frame, but tied to the lasting choice on line {cause.source.line}. Every frame then "
-            "counts as new evidence, and beliefs depend on the frame rate. Add &persist or &rate."
+            f"{_listed([program.names[option] for option in choice.options])}: drawn afresh in "
+            f"each frame, but tied to the lasting choice on line {cause.source.line}. Every frame "
+            "then counts as new evidence, so the frame rate sways beliefs. Add &persist or &rate."
         )
         yield Problem("should_persist", _citing(problem, choice.source))
     for name, source in untempered_sensors(definitions):
@@ -98,10 +101,22 @@ def _logical_problems(program: Program) -> Iterator[Problem]:
 def _never_holding(definitions: Definitions) -> Iterator[Problem]:
     program, by_statement = definitions.program, defaultdict(list)
     for atom in impossible_atoms(program):
-        origins = (each.source for each in (*definitions.rules[atom], *definitions.choices[atom]))
+        origins = [rule.source for rule in definitions.rules[atom]]
+        origins += [choice.source for choice in definitions.choices[atom]]
         by_statement[tuple(dict.fromkeys(origins))].append(program.names[atom])
     for sources, names in by_statement.items():
         yield Problem("never_holds", _citing(f"{_listed(names)} can never hold.", *sources))
+
+
+def _dead_ends(program: Program) -> Iterator[Problem]:
+    search = dead_ends(program)
+    for conflict in search.found:
+        state = [("" if each.value else "not ") + each.column for each in conflict.readings]
+        frame = f"one with {_listed(state)}" if state else "the first"
+        problem = f"No frame can follow {frame}, so stories that get there are lost."
+        yield Problem("dead_end", _citing(problem, *conflict.rules))
+    if not search.complete:
+        yield Problem("unchecked", "The search for dead ends stopped before it saw every state.")
 
 
 def _listed(names: list[str]) -> str:

@@ -64,7 +64,7 @@ class ColumnReader:
 
     @cached_property
     def groups(self) -> dict[str, dict[str, str]]:
-        """The atom for each label of each group: `at(3,red)` is `red` in `at(3)`, or `3,red` in `at`."""
+        """Each group's atoms by label: `at(3,red)` is `red` in `at(3)`, and `3,red` in `at`."""
         groups: dict[str, dict[str, str]] = defaultdict(dict)
         for atom in self.book.atoms:
             predicate, arguments = split_term(atom)
@@ -91,7 +91,9 @@ class ColumnReader:
             if label in members or label == "none":
                 codes[rows] = [*members, "none"].index(label)
             elif is_input or label.lower() not in _EMPTY:
-                remedy = did_you_mean(label, members) or f" Use one of {', '.join([*members][:20])}."
+                remedy = (
+                    did_you_mean(label, members) or f" Use one of {', '.join([*members][:20])}."
+                )
                 table.refuse(int(rows.argmax()), f"{name} is {label[:40]!r}.{remedy}")
         columns = {
             atom: np.where(np.isnan(codes), np.nan, codes == code)
@@ -121,7 +123,9 @@ class ColumnReader:
         channel = Channel(group, tuple(names), tuple(name.partition("=")[2] for name in names))
         empty = np.isnan(channel.values(columns))
         for row in np.flatnonzero(empty.any(axis=1) & ~empty.all(axis=1))[:1]:
-            table.refuse(row, f"{names[empty[row].argmax()]} is empty. Fill in all of {group}, or none.")
+            table.refuse(
+                row, f"{names[empty[row].argmax()]} is empty. Fill in all of {group}, or none."
+            )
         columns |= dict(self._divided(names, columns))
         return channel
 

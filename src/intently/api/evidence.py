@@ -17,7 +17,6 @@ from intently.logic.evidence import Evidence
 from intently.logic.inquiry import Subject
 
 
-
 @dataclass(frozen=True, slots=True, eq=False)
 class EvidenceTable:
     """A table's readings, grouped by subject and sorted by time."""
@@ -38,7 +37,8 @@ class EvidenceTable:
         table = open_table(source, KEYS)
         if table.frame.height != len(self.order):
             raise InputError(
-                f"{table.name} has {table.frame.height} rows, but the evidence has {len(self.order)}."
+                f"{table.name} has {table.frame.height} rows. It needs one for each of the "
+                f"evidence's {len(self.order)}."
             )
         for name in table.frame.columns:
             if name not in (*KEYS, *atoms):

@@ -99,9 +99,10 @@ class Inference:
         """Each subject's `k` best stories, numbered from 1 in `story`, with their probability."""
         self._check_count(k, atoms)
         evidence, tables = self.table.evidence, []
-        total = self.book.log_likelihood(evidence)
-        stories = self.book.top_stories(evidence, k, atoms)
-        self._report(stories[0].inconsistent)
+        total = self.log_likelihood()["log_likelihood"].to_numpy()
+        stories = self.book.top_stories(evidence, k, atoms) or [
+            self.book.best_story(evidence, atoms)
+        ]
         for number, story in enumerate(stories, start=1):
             logs = np.repeat(story.log_weight - total, np.diff(evidence.starts))
             numbers = np.full(len(logs), number)
@@ -113,7 +114,9 @@ class Inference:
         """`count` stories for each subject, numbered from 1 in `story`, drawn by probability."""
         self._check_count(count, atoms)
         rng, evidence = np.random.default_rng(seed), self.table.evidence
-        stories = [self.book.sample(evidence, rng, atoms) for _ in tracked(range(count), "Sampling")]
+        stories = [
+            self.book.sample(evidence, rng, atoms) for _ in tracked(range(count), "Sampling")
+        ]
         self._report(stories[0].inconsistent)
         return pl.concat(
             self._story(story, story=np.full(len(story.holds), number))
@@ -130,13 +133,13 @@ class Inference:
         return self.table.subjects_table(columns)
 
     def gradient(self) -> pl.DataFrame:
-        """The slope of each subject's log-likelihood in each reading, after any prior's division."""
+        """The slope of the log-likelihood in each reading, as divided by any prior."""
         gradient = self.book.gradient(self.table.evidence)
         self._report(gradient.inconsistent)
         return self.table.rows_table(gradient.columns)
 
     def fit_weights(self, out: str | os.PathLike[str] | None = None) -> RuleText:
-        """The book, includes and all, with the soft weights that fit best; saved if `out` is given."""
+        """The whole book with the soft weights that fit best; saved if `out` is given."""
         if isinstance(self._rules, RuleBook):
             raise InputError("Fitting rewrites the rules' text. Give a path or a RuleText.")
         self._report(self.book.filter(self.table.evidence, atoms=()).inconsistent)
@@ -159,7 +162,12 @@ class Inference:
         return self._answers(names, found.probability, **flags)
 
     def why(
-        self, atom: str, track_id: str | None = None, time_s: float | None = None, *, live: bool = False
+        self,
+        atom: str,
+        track_id: str | None = None,
+        time_s: float | None = None,
+        *,
+        live: bool = False,
     ) -> inquiry.Explanation:
         """The rules and readings for an atom, or against it if it is less likely than not.
 
@@ -169,7 +177,12 @@ class Inference:
         return inquiry.explain(self.book, subject, atom, at)
 
     def least_change(
-        self, atom: str, track_id: str | None = None, time_s: float | None = None, *, live: bool = False
+        self,
+        atom: str,
+        track_id: str | None = None,
+        time_s: float | None = None,
+        *,
+        live: bool = False,
     ) -> LeastChange | None:
         """The fewest columns whose change would reverse the conclusion; None if none is found."""
         subject, at = self._moment(track_id, time_s, live)
@@ -181,15 +194,19 @@ class Inference:
 
     def _conflicts(self, inconsistent: NDArray[np.bool_], limit: int) -> dict[int, "Conflict"]:
         found, order = {}, self.table.order
-        rows = sorted(np.flatnonzero(inconsistent), key=order.__getitem__)[:limit]
+        rows = sorted(np.flatnonzero(inconsistent).tolist(), key=order.__getitem__)[:limit]
         for row in tracked(rows, "Finding conflicts"):
             subject, at = self.table.subject(row)
-            found[int(order[row])] = inquiry.conflict(self.book, subject, inconsistent[row - at :], at)
+            found[int(order[row])] = inquiry.conflict(
+                self.book, subject, inconsistent[row - at :], at
+            )
         return found
 
     def _report(self, inconsistent: NDArray[np.bool_]) -> None:
         if count := int(inconsistent.sum()):
-            lines = [f"{count} of {len(inconsistent)} rows fit no story; their readings were set aside."]
+            lines = [
+                f"{count} of {len(inconsistent)} rows fit no story; their readings were set aside."
+            ]
             for row, conflict in self._conflicts(inconsistent, _REPORTED_CONFLICTS).items():
                 lines.append(self.describe(row, conflict))
             warnings.warn("\n".join(lines), stacklevel=3)
@@ -207,7 +224,8 @@ class Inference:
 
     def _check_count(self, count: int, atoms: Atoms) -> None:
         cells = max(len(self.table.order), 1000) * (len(self.book.names(atoms)) + 1)
-        if not 1 <= count <= (most := max(MAX_ANSWER_CELLS // cells, 1)):
+        most = max(MAX_ANSWER_CELLS // cells, 1)
+        if not 1 <= count <= most:
             raise InputError(f"Ask for 1 to {most:,} stories of this evidence, not {count}.")
 
     def _story(self, found: Story, **extra: NDArray) -> pl.DataFrame:

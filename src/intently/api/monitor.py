@@ -60,7 +60,9 @@ class Monitor:
                 try:
                     yield from self._line(_parsed(line), name, number)
                 except InputError as error:
-                    cause = str(error).removeprefix(f"{name}, row {number}: ").removeprefix(f"{name}: ")
+                    cause = (
+                        str(error).removeprefix(f"{name}, row {number}: ").removeprefix(f"{name}: ")
+                    )
                     raise InputError(f"{name}, line {number}: {cause}") from error
         yield from self.finish().iter_rows(named=True)
 

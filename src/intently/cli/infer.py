@@ -62,13 +62,16 @@ def infer(
     conflicts: Annotated[bool, Option("--conflicts", help="Explain inconsistent rows.")] = False,
     atom: Annotated[list[str] | None, Option(help="Answer for this atom, not those shown.")] = None,
     prior: Annotated[
-        list[str] | None, Option(metavar="COLUMN=P", help="Divide a posterior by its training prior.")
+        list[str] | None,
+        Option(metavar="COLUMN=P", help="Divide a posterior by its training prior."),
     ] = None,
     const: ConstOption = None,
     lag: Annotated[float | None, Option(help="Seconds of hindsight, when streaming.")] = None,
 ) -> None:
     """Exact answers from your own rule book and evidence."""
-    given = {name: value for name, value in locals().items() if value is not None and value is not False}
+    given = {
+        name: value for name, value in locals().items() if value is not None and value is not False
+    }
     question = _question(given, streams=str(evidence) == "-")
     settings: dict[str, Any] = {"priors": _priors(prior), "constants": constants(const)}
     if question == "standard input":
@@ -107,7 +110,13 @@ def _question(given: dict[str, Any], streams: bool) -> str:
     asked = (flag for flag in flags.values() if flag in _ACCEPTS)
     question = "standard input" if streams else next(asked, "marginals")
     for name, flag in flags.items():
-        if flag != question and name not in {"rules", "evidence", "const", "prior", *_ACCEPTS[question]}:
+        if flag != question and name not in {
+            "rules",
+            "evidence",
+            "const",
+            "prior",
+            *_ACCEPTS[question],
+        }:
             partners = " or ".join(each for each in _ACCEPTS if name in _ACCEPTS[each])
             alone = f"{flag} needs {partners}." if question == "marginals" else ""
             raise InputError(alone or f"{flag} does not go with {question}. Leave one out.")

@@ -24,9 +24,7 @@ class Reading:
     value: float | str | None  # A group reads its likeliest member; None is unobserved.
 
     def __str__(self) -> str:
-        if self.value is None:
-            return f"{self.column} is empty at {self.time_s:g} s"
-        value = self.value if isinstance(self.value, str) else f"{self.value:g}"
+        value = f"{self.value:g}" if isinstance(self.value, float) else self.value or "nothing"
         return f"{self.column} reads {value} at {self.time_s:g} s"
 
 

@@ -46,11 +46,17 @@ def consistency_set(
     """
     names = book.names(atoms)
     levels = _levels(names)
-    flawless = {"false_positive": 0.0, "false_negative": 0.0, "correlation_s": 0.0}
-    book = book.with_sensors(replace(sensor, **flawless) for sensor in book.program.sensors)
-    columns = {name: values for c in channels for name, values in c.hardened(evidence.columns).items()}
+    book = book.with_sensors(
+        replace(sensor, false_positive=0, false_negative=0, correlation_s=0)
+        for sensor in book.program.sensors
+    )
+    columns = {
+        name: values for c in channels for name, values in c.hardened(evidence.columns).items()
+    }
     evidence = Evidence(columns, evidence.time_s, evidence.starts)
-    scores = np.full((len(evidence.time_s), len(names)), np.nan) if classifier is None else classifier
+    scores = (
+        np.full((len(evidence.time_s), len(names)), np.nan) if classifier is None else classifier
+    )
     stepper = _Stepper(book.plan(columns, names), evidence, channels)
     inconsistent, accepted = (np.zeros(len(scores), np.bool_) for _ in range(2))
     probability = np.empty(scores.shape)

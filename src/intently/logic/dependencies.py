@@ -61,6 +61,16 @@ def components(graph: Mapping[int, Iterable[int]]) -> list[list[int]]:
     return found
 
 
+def dependency_graph(program: Program) -> dict[int, list[int]]:
+    """What each atom's value rests on, across frames too. Negative nodes stand for choices."""
+    graph = defaultdict(list, {primed: [atom] for primed, atom in program.previous.items()})
+    for edge in _edges(program):
+        graph[edge.start].append(edge.end)
+    for index, choice in enumerate(program.choices):
+        graph[-index - 1] += choice.options
+    return graph
+
+
 def forbidden_cycle(program: Program) -> Cycle | None:
     """A cycle through negation, a choice or a timer, if there is one."""
     edges = list(_edges(program))

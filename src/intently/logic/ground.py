@@ -78,7 +78,7 @@ class _Grounder:
         if child is None or child.poll() is not None:
             self._stop()
             child = self._children[os.getpid()] = subprocess.Popen(
-                [sys.executable, "-P", "-m", "intently.logic.grounder"],
+                [sys.executable, "-P", "-m", "intently.logic.grounding.grounder"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -46,7 +46,9 @@ class Support:
 
     def __str__(self) -> str:
         side = "for" if self.log_odds > 0 else "against"
-        return f"{side}: {self.reading}; without this column, {self.probability_without:.3g}"
+        reading = self.reading
+        what = f"other rows of {reading.column}" if reading.value is None else reading
+        return f"{side}: {what} (without that column, {self.probability_without:.3g})"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,8 +80,8 @@ def belief(book: RuleBook, subject: Subject, atom: str, at: int) -> tuple[float,
     beliefs = book.smooth(subject.evidence, [atom])
     if np.isnan(probability := beliefs.probability[at, 0]):
         raise InputError(
-            f"The rules allow no frame at {subject.evidence.time_s[at]:g} s, whatever the readings. "
-            "Ask for the conflict in that row."
+            f"The rules allow no frame at {subject.evidence.time_s[at]:g} s, whatever the "
+            "readings. Ask for the conflict in that row."
         )
     return float(probability), beliefs.inconsistent
 
@@ -114,7 +116,9 @@ def _support(
             yield Support(subject.reading(channel, at), without, added)
 
 
-def conflict(book: RuleBook, subject: Subject, inconsistent: NDArray[np.bool_], at: int) -> Conflict:
+def conflict(
+    book: RuleBook, subject: Subject, inconsistent: NDArray[np.bool_], at: int
+) -> Conflict:
     """What clashes in the inconsistent row `at`. Earlier such rows count only with their inputs."""
 
     def certainties(row: int) -> list[Certainty]:

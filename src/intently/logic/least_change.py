@@ -97,7 +97,8 @@ class _Search:
         self.moves = []
         for channel in subject.channels:
             for value, changed in channel.alternatives(columns):
-                differs = (np.abs(channel.values(changed) - channel.values(columns)) > 0).any(1)
+                shift = np.abs(channel.values(changed) - channel.values(columns))
+                differs = shift.max(axis=1) > 1e-12
                 if differs.any():
                     self.moves.append(_Move(channel, value, changed, differs))
 
@@ -109,7 +110,10 @@ class _Search:
         for trial in trials:
             used = {self.moves[index].channel.name for index in trial.moves}
             for index, move in enumerate(self.moves):
-                if move.channel.name not in used and move.differs[trial.start : trial.end + 1].any():
+                if (
+                    move.channel.name not in used
+                    and move.differs[trial.start : trial.end + 1].any()
+                ):
                     longer.add(_Trial(tuple(sorted((*trial.moves, index))), trial.start, trial.end))
         return sorted(longer)
 

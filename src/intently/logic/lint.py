@@ -1,74 +1,14 @@
-"""Faults of a rule book that grounding lets pass: impossible atoms, fleeting readings, typos."""
+"""Faults that grounding lets pass: readings that ought to persist, and typos."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-
-import clingo
+from collections.abc import Iterable, Iterator, Sequence
 
 from intently.logic.frame import Definitions
 from intently.logic.parse import STRING, RuleText, code_of
-from intently.logic.program import ALWAYS, Choice, Program, Rule, Source
-from intently.logic.unroll import Unrolling
+from intently.logic.program import ALWAYS, Choice, Source
 
 _NAME = re.compile(rf"{STRING}|[#&]\w+|(?<!\w)([a-z]\w{{3,39}})(?!\w)")
-
-
-def impossible_atoms(program: Program) -> list[int]:
-    """Named atoms that hold in no frame of any story.
-
-    Two frames are searched at a time, after a past made only of atoms already found possible. So
-    every atom listed is impossible, but one that only a longer history rules out can be missed.
-    """
-    untimed = _without_clock(program)
-    possible = _Search(untimed, frames=1, first=True).possible_besides(())
-    later = _Search(untimed, frames=2, first=False)
-    while found := later.possible_besides(possible):
-        possible |= found
-    return [atom for atom in program.names if atom not in possible]
-
-
-def _without_clock(program: Program) -> Program:
-    """Timers do whatever some spacing of the rows might make them do."""
-    rules, choices = list(program.rules), list(program.choices)
-    for timer in program.timers:
-        within = timer.operator == "within"
-        rules += [Rule(timer.head, (timer.operand,), timer.source)] * within
-        body = ALWAYS if within else timer.operand
-        choices.append(Choice((timer.head,), (ALWAYS,), 0, 1, body, timer.source))
-    return replace(program, rules=tuple(rules), choices=tuple(choices), timers=())
-
-
-class _Search:
-    def __init__(self, program: Program, frames: int, first: bool) -> None:
-        self.control = clingo.Control(["--heuristic=Domain", "--models=1"])
-        with self.control.backend() as backend:
-            unrolled = Unrolling(backend, program, range(frames), first)
-            self.last = {atom: unrolled.at(frames - 1, atom)[0] for atom in program.names}
-            self.past = [
-                (atom, unrolled.at(row, atom)[0])
-                for row in range(-1, frames - 1)
-                for atom in program.names
-            ]
-            for switch in unrolled.switches.values():
-                backend.add_rule([], [-switch])
-
-    def possible_besides(self, known: Collection[int]) -> set[int]:
-        """New atoms that can hold in the last frame, when only `known` ones held before it."""
-        found: set[int] = set()
-        past = [-literal for atom, literal in self.past if atom not in known]
-        while wanted := {a: at for a, at in self.last.items() if a not in known and a not in found}:
-            with self.control.backend() as backend:
-                any_new = backend.add_atom()
-                backend.add_weight_rule([any_new], 1, [(at, 1) for at in wanted.values()])
-                for literal in wanted.values():
-                    backend.add_heuristic(literal, clingo.HeuristicType.Sign, 1, 1, [])
-            with self.control.solve([*past, any_new], yield_=True) as handle:
-                if not (model := handle.model()):
-                    break
-                found |= {atom for atom, literal in wanted.items() if model.is_true(literal)}
-        return found
 
 
 def fleeting_choices(definitions: Definitions) -> Iterator[tuple[Choice, Choice]]:
@@ -95,7 +35,11 @@ def untempered_sensors(definitions: Definitions) -> Iterator[tuple[str, Source]]
     basis = _Basis(definitions)
     for sensor in definitions.program.sensors:
         fallible = sensor.false_positive > 0 or sensor.false_negative > 0
-        if fallible and not sensor.correlation_s and basis.lasting & {*basis.choices([sensor.atom])}:
+        if (
+            fallible
+            and not sensor.correlation_s
+            and basis.lasting & {*basis.choices([sensor.atom])}
+        ):
             yield sensor.name, sensor.source
 
 

@@ -25,7 +25,7 @@ _HOW: dict[Kind, str] = {
     "input": "an input",
     "timer": "by the clock",
     "underived": "no rule derives it",
-    "unchosen": "it was not the outcome",
+    "unchosen": "the choice did not take it",
     "blocked": "This does not apply",
     "rival": "The choice went another way",
     "constraint": "It would break a constraint",
@@ -167,7 +167,10 @@ class _Proof:
             else:
                 because = self._failing(_conditions(choice, atom), depth)
                 ways.append(replace(bare, kind="blocked", source=choice.source, because=because))
-        return replace(bare, kind="unchosen" if offering else "underived", because=tuple(ways))
+        if not offering:
+            return replace(bare, kind="underived", because=tuple(ways))
+        source = None if ways else offering[0].source
+        return replace(bare, kind="unchosen", source=source, because=tuple(ways))
 
     def _exclusions(self, atom: int, choice: Choice, bare: Reason, depth: int) -> Iterator[Reason]:
         taken = [option for option in choice.options if self.frame.holds(option)]

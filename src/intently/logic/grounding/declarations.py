@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from intently.errors import did_you_mean
-from intently.logic.assemble import Assembly, Marker
+from intently.logic.grounding.assemble import Assembly, Marker
+from intently.logic.grounding.rewrite import OPERATORS
 from intently.logic.parse import signature, unquoted
 from intently.logic.program import (
     ALWAYS,
@@ -18,7 +19,6 @@ from intently.logic.program import (
     Timer,
     Weight,
 )
-from intently.logic.rewrite import OPERATORS
 
 _WORDING = {
     "once": "{} at some time so far",

@@ -1,19 +1,19 @@
 """Run clingo's grounder over the rewritten statements, and collect what it writes."""
 
-import operator
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import clingo
-from clingo import MessageCode, Symbol, SymbolType
+from clingo import MessageCode
 from clingo.ast import BinaryOperator
 
 from intently.errors import InputError, did_you_mean
-from intently.logic.parse import MAX_INTEGER, STRING, too_large
-from intently.logic.rewrite import CheckedArithmetic, Rewriter, Signature, prime_declarations
-from intently.logic.statements import Statement
+from intently.logic.grounding.calls import Calls, CheckedArithmetic, Progress
+from intently.logic.grounding.rewrite import Rewriter, Signature, prime_declarations
+from intently.logic.grounding.statements import Statement
+from intently.logic.parse import STRING
 
 MAX_GROUND_RULES = 400_000  # As clingo counts them: about two for each instance of a statement.
 
@@ -21,14 +21,6 @@ _PRODUCTS = {BinaryOperator.Multiplication: "*", BinaryOperator.Power: "**"}
 _SUMS = {BinaryOperator.Plus: "+", BinaryOperator.Minus: "-"}
 _LARGE = re.compile(r"[0-9]{8}")  # Sums of smaller numbers stay within 32 bits.
 _MESSAGE = re.compile(r"<block>:(\d+):\S+ \w+: ([^\n]*?):?\n\s*(.*)")
-_ZERO = clingo.Number(0)
-
-
-@dataclass(slots=True)
-class Progress:
-    """The statement being worked on, to be blamed if the work does not end."""
-
-    statement: Statement | None = None
 
 
 @dataclass(slots=True)
@@ -79,7 +71,7 @@ def explosion(statement: Statement | None, limit: str) -> InputError:
 
 def instantiate(statements: Sequence[Statement], progress: Progress) -> Instances:
     """Ground the statements. Products are always checked for overflow, and sums near it."""
-    calls = _Calls(statements, progress)
+    calls = Calls(statements, progress)
     instances = _ground(statements, calls, _PRODUCTS)
     texts = [statement.source.text for statement in statements]
     if any("+" in text or "-" in text.replace(":-", "") for text in texts) and (
@@ -94,44 +86,8 @@ def _has_large_number(instances: Instances, statements: Sequence[Statement]) -> 
     return any(_LARGE.search(re.sub(STRING, "", str(item))) for item in items)
 
 
-class _Calls:
-    """The functions that rewritten rules call. Users' own calls are refused before this."""
-
-    def __init__(self, statements: Sequence[Statement], progress: Progress) -> None:
-        self.statements, self.progress, self.saw_large = statements, progress, False
-
-    def at(self, index: Symbol) -> Symbol:
-        self.progress.statement = self.statements[index.number]
-        return _ZERO
-
-    def checked(self, index: Symbol, sign: Symbol, left: Symbol, right: Symbol) -> list[Symbol]:
-        if left.type != SymbolType.Number or right.type != SymbolType.Number:
-            return []
-        value = _ARITHMETIC[sign.string](left.number, right.number)
-        if value is None:
-            return []
-        if abs(value) > MAX_INTEGER:
-            raise self.statements[index.number].error(too_large(f"{left} {sign.string} {right}"))
-        self.saw_large |= abs(value) >= 10**7
-        return [clingo.Number(value)]
-
-
-def _power(base: int, exponent: int) -> int | None:
-    if exponent < 0:  # As in clingo.
-        return 0 if base else None
-    return base ** min(exponent, 32 + exponent % 2)
-
-
-_ARITHMETIC: dict[str, Callable[[int, int], int | None]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "**": _power,
-}
-
-
 def _ground(
-    statements: Sequence[Statement], calls: _Calls, checked: dict[BinaryOperator, str]
+    statements: Sequence[Statement], calls: Calls, checked: dict[BinaryOperator, str]
 ) -> Instances:
     rewritten = [_rewrite(index, calls, checked) for index in range(len(statements))]
     lines = [rewriter.line for rewriter in rewritten]
@@ -146,7 +102,7 @@ def _ground(
     return instances
 
 
-def _rewrite(index: int, calls: _Calls, checked: dict[BinaryOperator, str]) -> Rewriter:
+def _rewrite(index: int, calls: Calls, checked: dict[BinaryOperator, str]) -> Rewriter:
     statement = calls.progress.statement = calls.statements[index]
     node, text = statement.node, statement.source.text
     if text.count(";") > 8:
@@ -156,7 +112,7 @@ def _rewrite(index: int, calls: _Calls, checked: dict[BinaryOperator, str]) -> R
     return Rewriter(statement, index, node)
 
 
-def _run(lines: list[str], calls: _Calls, defined: Collection[Signature]) -> Instances:
+def _run(lines: list[str], calls: Calls, defined: Collection[Signature]) -> Instances:
     messages: list[tuple[MessageCode, str]] = []
     instances = Instances(calls.progress, defined=defined)
     control = clingo.Control(logger=lambda *message: messages.append(message), message_limit=200)

@@ -6,14 +6,13 @@ the head on. Each ground instance of a marker is one ground instance of the stat
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from clingo import Number, String, ast
 from clingo.ast import AST, ASTType, ComparisonOperator, Sign
 
 from intently.errors import did_you_mean
+from intently.logic.grounding.statements import Statement
 from intently.logic.parse import STRING
-from intently.logic.statements import Statement
 
 # Per theory atom: the numbers of arguments that it takes, those that are atoms, and an example.
 DECLARATIONS = {
@@ -276,32 +275,3 @@ def _misplaced(name: str) -> str:
     return f"There is no &{name}." + (
         did_you_mean(f"&{name}", known) or f" There are {', '.join(known)}."
     )
-
-
-class CheckedArithmetic(ast.Transformer):
-    """Turns the given operators into calls that refuse an overflow, which clingo would wrap."""
-
-    def __init__(self, operators: Mapping[ast.BinaryOperator, str], index: int) -> None:
-        self.operators, self.index = operators, index
-
-    def visit_Literal(self, literal: AST, matched: bool = False) -> AST:
-        # clingo solves the terms of a positive atom for their variables, which a call would stop.
-        if (
-            matched
-            and literal.sign == Sign.NoSign
-            and literal.atom.ast_type == ASTType.SymbolicAtom
-        ):
-            return literal
-        return literal.update(**self.visit_children(literal, matched))
-
-    def visit_Rule(self, rule: AST) -> AST:
-        return rule.update(head=self(rule.head), body=self.visit_sequence(rule.body, True))
-
-    def visit_BinaryOperation(self, term: AST, matched: bool = False) -> AST:
-        term = term.update(**self.visit_children(term, matched))
-        operator = ast.BinaryOperator(term.operator_type)
-        if operator not in self.operators:
-            return term
-        labels = (Number(self.index), String(self.operators[operator]))
-        arguments = [ast.SymbolicTerm(term.location, label) for label in labels]
-        return ast.Function(term.location, "checked", [*arguments, term.left, term.right], True)

@@ -15,14 +15,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from intently.errors import InputError, did_you_mean
-from intently.logic.assemble import Assembly
-from intently.logic.declarations import build_program
 from intently.logic.dependencies import forbidden_cycle
-from intently.logic.instantiate import Progress, explosion, instantiate
+from intently.logic.grounding.assemble import Assembly
+from intently.logic.grounding.calls import Progress
+from intently.logic.grounding.declarations import build_program
+from intently.logic.grounding.instantiate import explosion, instantiate
+from intently.logic.grounding.rewrite import words
+from intently.logic.grounding.statements import Statement, parse_statements
 from intently.logic.parse import RuleText
 from intently.logic.program_json import dump_program
-from intently.logic.rewrite import words
-from intently.logic.statements import Statement, parse_statements
 
 MAX_MEMORY_BYTES = 1_500_000_000
 
@@ -42,7 +43,9 @@ def serve() -> None:
         print(json.dumps(_guarded(files, request["constants"], request["seconds"])), flush=True)
 
 
-def _guarded(files: Sequence[RuleText], constants: Mapping[str, str], seconds: float) -> dict[str, Any]:
+def _guarded(
+    files: Sequence[RuleText], constants: Mapping[str, str], seconds: float
+) -> dict[str, Any]:
     progress, done, started = Progress(), threading.Event(), time.process_time()
     watchdog = threading.Thread(target=_watch, args=(progress, done, started, seconds))
     watchdog.start()

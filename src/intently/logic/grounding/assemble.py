@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from intently.errors import did_you_mean
-from intently.logic.instantiate import Instances
+from intently.logic.grounding.instantiate import Instances
+from intently.logic.grounding.statements import Statement
 from intently.logic.parse import signature, split_term, unquoted
 from intently.logic.program import ALWAYS, Choice, Rule, Source
-from intently.logic.statements import Statement
 
 _MARKER = re.compile(r"__([a-z_]+)(\d+)(?:_(\d+))?")
 _DEFINING = ("fact", "rule", "option", "input", "name")
@@ -202,13 +202,17 @@ class Assembly:
 
 
 def _markers(statements: Sequence[Statement], instances: Instances) -> list[Marker]:
-    """In order of writing, and within a statement in order of grounding."""
+    """In order of writing, then of grounding, with the options of each ground choice together."""
     found = []
-    for literal, symbol in instances.symbols.items():
+    choices: dict[tuple[int, str], int] = {}
+    for literal, symbol in sorted(instances.symbols.items()):
         if match := _MARKER.match(symbol):
-            marker = Marker(match[1], statements[int(match[2])], split_term(symbol)[1], literal)
-            found.append((int(match[2]), match[1] == "name", int(match[3] or 0), literal, marker))
-    return [entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1])]
+            kind, index, position = match[1], int(match[2]), int(match[3] or 0)
+            marker = Marker(kind, statements[index], split_term(symbol)[1], literal)
+            drawn = kind in ("choice", "option")
+            choice = choices.setdefault((index, marker.arguments[0]), literal) if drawn else 0
+            found.append(((index, kind == "name", choice, position), marker))
+    return [marker for _, marker in sorted(found, key=lambda entry: entry[0])]
 
 
 def _integers(term: str, marker: Marker) -> list[int]:
