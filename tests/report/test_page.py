@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import intently
 from intently.report.page import render_report
 from intently.scene import Binding, Cabin, Gaze, Label, Stream
 from intently.scene.cabin import Control, Region, RegionKind
@@ -43,6 +44,15 @@ def with_scene(findings, **changes):
 def test_no_recordings_is_refused():
     with pytest.raises(ValueError, match="at least one"):
         render_report([])
+
+
+def test_the_demo_opens_on_its_runner_and_names_its_faulty_sensor(show):
+    page = show(*intently.demo().findings)
+    expect(page.locator("#simulated")).to_be_visible()
+    expect(page.locator("#who h2")).to_have_text("car_23")
+    expect(page.locator("#clock")).to_have_text("62.7 s")
+    expect(page.locator("#verdict .place").first).to_contain_text(".lp:")
+    expect(page.locator("#faults .item")).to_contain_text(["signal:C:1"])
 
 
 def test_opens_on_the_violation_with_its_reasons(show, road):
@@ -170,9 +180,17 @@ def test_sensor_health_shows_faults_first_and_marks_what_is_inferred(show, road)
     expect(page.locator("#legend")).to_contain_text("Inferred")
     page.click("#faults .item")
     first_row = page.locator("#sensors tbody tr").first.locator("td")
-    expect(first_row).to_contain_text(["signal:s", "lagging", "0.5 s to 1.5 s"])
+    expect(first_row).to_contain_text(["signal:s", "lagging", "1 s(0.5 s to 1.5 s)"])
     expect(page.locator("#bindings .inferred")).to_be_visible()
     expect(page.locator("#corrections li")).to_have_text("Shifted by 1 s.")
+
+
+def test_a_users_own_conclusion_gets_a_row_where_it_holds(show, road):
+    frames = road().frames.with_columns(tailgating=pl.int_range(pl.len()).is_between(20, 40))
+    page = show(road(frames=frames), link="track=ann&t=3")
+    expect(page.locator("#moment dt:text('Tailgating') + dd")).to_have_text("yes")
+    page.keyboard.press("n")
+    expect(page.locator("#row-names")).not_to_contain_text("Tailgating")
 
 
 def test_users_text_stays_text(show, road):

@@ -12,7 +12,8 @@ from intently.report.map_content import map_content
 from intently.report.packing import Column, Content, runs
 from intently.scene import MANEUVERS, Light, Signal
 
-_LABELS = ("kind", "junction", "lane", "navigating", "maneuver", "phase", "activity", "attention")
+_LEVELS = ("navigating", "maneuver", "phase", "activity", "attention", "light")
+_LABELS = ("kind", "junction", "lane", *_LEVELS)
 
 
 def recording_content(findings: Findings) -> Content:
@@ -25,7 +26,8 @@ def recording_content(findings: Findings) -> Content:
         "live": findings.live,
         "tracks": _tracks(findings),
         "frames": _frames(findings.frames, scene.tracks.time_s, scene.tracks.xy_m - origin_m),
-        "labels": {name: runs(findings.frames[name]) for name in (*_LABELS, "light")},
+        "labels": {name: runs(findings.frames[name]) for name in _LABELS},
+        "otherLabels": _other_labels(findings.frames),
         "explanations": _explanations(findings.explanations, findings.frames["explanation"]),
         "map": map_content(findings, origin_m),
         "signals": [_signal(signal) for signal in scene.signals.values()],
@@ -67,8 +69,20 @@ def _frames(
         "y": Column(xy_m[:, 1], 0.02),
         "heading": Column(frames["heading_rad"].to_numpy(), 0.01),
         "speed": Column(frames["speed_mps"].to_numpy(), 0.05),
+        "acceleration": Column(frames["acceleration_mps2"].to_numpy(), 0.1),
+        "toStopLine": Column(frames["to_stop_line_m"].to_numpy(), 0.1),
         "chances": {name: Column(frames[f"p_{name}"].to_numpy(), 0.01) for name in MANEUVERS},
     }
+
+
+def _other_labels(frames: pl.DataFrame) -> list[tuple[str, Content]]:
+    """Whatever else the rule books conclude, a user's own among them."""
+    textual = (pl.Boolean, pl.String, pl.Categorical, pl.Enum)
+    return [
+        (column.name, runs(column))
+        for column in frames.drop("track_id", *_LABELS, strict=False)
+        if column.dtype in textual
+    ]
 
 
 def _explanations(explanations: Iterable[tuple[Reason, ...]], of_frames: pl.Series) -> Content:
@@ -76,7 +90,7 @@ def _explanations(explanations: Iterable[tuple[Reason, ...]], of_frames: pl.Seri
     lines: dict[Reason, int] = {}
     members = [[lines.setdefault(line, len(lines)) for line in each] for each in explanations]
     return {
-        "lines": [(line.depth, line.text, line.place, line.rule) for line in lines],
+        "lines": [(line.depth, line.text, line.place, line.rule, line.comment) for line in lines],
         "members": Column([index for each in members for index in each]),
         "starts": Column(np.cumsum([0, *map(len, members)])),
         "ofFrames": runs(of_frames),
@@ -84,10 +98,12 @@ def _explanations(explanations: Iterable[tuple[Reason, ...]], of_frames: pl.Seri
 
 
 def _signal(signal: Signal) -> Content:
-    changed = np.diff(signal.state, prepend=-1) != 0
+    inferred = np.zeros(len(signal.state), bool) if signal.inferred is None else signal.inferred
+    changed = np.diff(2 * signal.state + inferred, prepend=-1) != 0
     names = np.array([light.name.lower() for light in Light])
     return {
         "id": signal.id,
         "time": Column(signal.time_s[changed], 0.001),
         "states": names[signal.state[changed]].tolist(),
+        "inferred": inferred[changed].tolist(),
     }

@@ -1,6 +1,7 @@
 """What the page draws under the road users: lanes, junctions, signs, and where the lights stand."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ def map_content(findings: Findings, origin_m: Points) -> Content:
         for path in junction.paths:
             if path.legal:
                 paths.setdefault(path.inbound, []).append(path)
+    inner = {lane for group in paths.values() for path in group for lane in _inner_lanes(path)}
     bindings: dict[str, list[Binding]] = {}
     for binding in _bindings_used(findings):
         if binding.signal in findings.scene.signals:
@@ -34,7 +36,7 @@ def map_content(findings: Findings, origin_m: Points) -> Content:
         | {
             "width": Column([lane.width_m for lane in lanes], 0.01),
             "use": [lane.use for lane in lanes],
-            "inJunction": [lane.in_junction for lane in lanes],
+            "inJunction": [lane.in_junction or lane.id in inner for lane in lanes],
             "inferred": [lane.inferred for lane in lanes],
         },
         "junctions": _lines([each.neutral_area_m for each in findings.junctions], origin_m)
@@ -63,6 +65,13 @@ def _bindings_used(findings: Findings) -> Sequence[Binding]:
     return [Binding(*row) for row in rows]
 
 
+def _inner_lanes(path: Path) -> list[str]:
+    """The lanes whose middle is in the neutral area. Not every map says which they are."""
+    ends_m = np.append(path.lane_starts_m[1:], np.inf)
+    middles_m = (path.lane_starts_m + ends_m) / 2
+    return list(compress(path.lanes, (path.entry_m < middles_m) & (middles_m < path.exit_m)))
+
+
 def _near(lanes: list[Lane], xy_m: Points) -> list[Lane]:
     if not len(xy_m):
         return lanes
@@ -89,13 +98,16 @@ def _entry(lane: Lane, paths: list[Path], bindings: list[Binding], origin_m: Poi
     else:
         line = lane.centerline_m
         station_m = 0.0 if lane.use == LaneUse.CROSSING else stations(line)[-1]
-    ordered = sorted(bindings, key=lambda binding: _LEFT_TO_RIGHT.index(binding.maneuver))
+    turns = {path.maneuver for path in paths}
+    # The odd turn from the wrong lane is bound to another lane's light, which does not stand here.
+    own = [binding for binding in bindings if binding.maneuver in (None, *turns)] or bindings
+    ordered = sorted(own, key=lambda binding: _LEFT_TO_RIGHT.index(binding.maneuver))
     lights = {binding.signal: binding.source == "inferred" for binding in ordered}
     return {
         "xy": (point_at(line, [station_m])[0] - origin_m).tolist(),
         "heading": float(heading_at(line, station_m)),
         "width": lane.width_m,
         "use": lane.use,
-        "turns": sorted({path.maneuver for path in paths}),
+        "turns": sorted(turns),
         "lights": [{"signal": name, "inferred": inferred} for name, inferred in lights.items()],
     }

@@ -33,7 +33,12 @@ function controlRow(times, name, values) {
   if (name === "indicator") return indicatorRow(times, values);
   const degrees = (angle) =>
     `${Math.abs(Math.round((angle * 180) / Math.PI))}° ${angle < 0 ? "right" : "left"}`;
-  return graphRow(sentence(name), times, values, name === "steering" ? degrees : percent);
+  return graphRow(
+    name === "steering" ? "Steering leftward" : sentence(name),
+    times,
+    values,
+    name === "steering" ? degrees : percent,
+  );
 }
 
 function gazeRows(times, { x, target }) {
@@ -44,7 +49,7 @@ function gazeRows(times, { x, target }) {
   return [
     barRow({ title: "Gaze target", runs: target, colorOf, textOf: words }, times),
     graphRow(
-      "Gaze, left up",
+      "Gaze leftward",
       times,
       x.map((share) => 0.5 - share),
       side,
@@ -108,12 +113,7 @@ function drawInset({ recording, track, time }) {
   const { context, width, height } = prepare(inset.querySelector("canvas"));
   const now = Math.max(lastAtMost(times, time + ROUNDING_S), 0);
   const target = gaze && labelAt(gaze.target, now);
-  stroke(
-    context,
-    new Path2D(`M${width / 2} 0V${height}M0 ${height / 2}H${width}M0 ${height}H${width}`),
-    "#ffffff22",
-    1,
-  );
+  stroke(context, new Path2D(`M${width / 2} 0V${height}M0 ${height / 2}H${width}`), "#ffffff22", 1);
   for (const region of regions) {
     const outline = outlineAt(region, time, width, height);
     if (outline) drawRegion(context, region, outline, region.name === target);

@@ -7,7 +7,7 @@ import { watch } from "state.js";
 import { byId } from "text.js";
 
 const LAND = "#f7f8f6";
-const SURFACES = { walkway: "#e8eae8", bicycle: "#d3dde6", road: "#c9cfd7", junction: "#dfe3e7" };
+const SURFACES = { walkway: "#e8eae8", bicycle: "#d3dde6", road: "#c9cfd7", junction: "#d1d6dd" };
 const MOST_TRACES = 300;
 
 function shapesOf(lines, describe = () => {}) {

@@ -27,7 +27,7 @@ function cell(column, value) {
 function cellWithInterval(column, row) {
   const ends = (INTERVALS[column] ?? []).map((end) => row[end]);
   const known = ends.length > 0 && ends.every((end) => end != null);
-  const interval = known && ends.map((end) => cell(column, end)).join(" to ");
+  const interval = known && `(${ends.map((end) => cell(column, end)).join(" to ")})`;
   return [cell(column, row[column]), interval && el("small", { className: "quiet" }, interval)];
 }
 
@@ -80,7 +80,7 @@ function drawHealth({ recording }) {
       section(
         "signals",
         "Lights",
-        "As the analysis used them, after any correction. Green is drawn thin, red thick, and unknown pale gray.",
+        "As the analysis used them, after any correction. Green is thin, red is thick, unknown is gray, and faint stretches are inferred.",
         el("div", { className: "strips" }, strips, el("span"), el("canvas")),
       ),
     bindings.length > 0 &&
@@ -101,6 +101,7 @@ function drawStrips({ recording: { signals, duration } }) {
       if (i === signals.length) return drawTimeAxis(context, 0, duration || 1, width, 0);
       const xOf = (time) => (time / duration) * width;
       for (const span of signalSpans(signals[i], duration)) {
+        context.globalAlpha = span.inferred && span.label !== "unknown" ? 0.35 : 1;
         const thickness = span.label === "green" ? height / 3 : height - 4;
         drawSpans(
           context,

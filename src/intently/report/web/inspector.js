@@ -3,31 +3,53 @@
 import { levelsOf } from "levels.js";
 import { labelAt } from "recording.js";
 import { showFinding, watch } from "state.js";
-import { badge, byId, el, fill, percent, quiet, seconds, sentence, words } from "text.js";
+import {
+  badge,
+  byId,
+  capitalized,
+  el,
+  fill,
+  kmh,
+  percent,
+  quiet,
+  seconds,
+  sentence,
+  words,
+} from "text.js";
 
 const VERDICT_ORDER = ["violated", "warning", "cannot_judge", "complied"];
 const VERDICT_SIGNS = { violated: "✕", warning: "!", cannot_judge: "?", complied: "✓" };
 const MOST_CHIPS = 24;
 
-/** Nested lists, in which each line supports the nearest shallower one above it. */
-function reasonTree(lines) {
-  const root = el("div");
-  const open = [{ depth: -Infinity, node: root }];
-  for (const { depth, text, place, rule } of lines) {
-    while (open.at(-1).depth >= depth) open.pop();
-    const parent = open.at(-1);
-    parent.list ??= parent.node.appendChild(el("ul", { className: "reasons" }));
-    const node = el(
+/** Each line supports the nearest shallower one above it. */
+function nest(lines) {
+  const open = [{ depth: -Infinity, because: [] }];
+  for (const line of lines) {
+    while (open.at(-1).depth >= line.depth) open.pop();
+    const step = { ...line, because: [] };
+    open.at(-1).because.push(step);
+    open.push(step);
+  }
+  return open[0].because;
+}
+
+/** Steps as nested lists, with the first `unfolded` levels unfolded. */
+function reasonList(steps, unfolded) {
+  const items = steps.map(({ text, place, rule, comment, because }) => {
+    const claim = [
+      `${text} `,
+      place && el("code", { className: "place" }, place),
+      rule && el("code", { className: "rule" }, comment ? `% ${comment}\n${rule}` : rule),
+    ];
+    if (!because.length) return el("li", { title: comment }, claim);
+    const summary = el("summary", { title: comment }, claim);
+    return el(
       "li",
       {},
-      text,
-      place && el("code", { className: "place", title: place }, place.split(/[\\/]/).at(-1)),
-      rule && el("code", { className: "rule" }, rule),
+      el("details", { open: unfolded > 0 }, summary, reasonList(because, unfolded - 1)),
     );
-    parent.list.append(node);
-    open.push({ depth, node });
-  }
-  return root;
+  });
+  return el("ul", { className: "reasons" }, items);
 }
 
 function chip(finding, current) {
@@ -75,9 +97,9 @@ function drawVerdict({ recording, finding }) {
   fill(
     byId("verdict"),
     el("h3", {}, `${sentence(rule)} at ${seconds(time_s)}`, badge(verdict, sentence(verdict))),
-    reason && el("p", {}, reason),
+    reason && el("p", {}, capitalized(reason)),
     judged && quiet(`Probability of a violation: ${percent(probability)}`),
-    reasonTree(recording.explanation(explanation)),
+    reasonList(nest(recording.explanation(explanation)), Infinity),
   );
 }
 
@@ -90,9 +112,9 @@ function chancesAt({ chances }, row) {
     .join(", ");
 }
 
-function factsAt(recording, row) {
+function factsAt(recording, track, { row, toStopLine }) {
   const { frames, labels } = recording;
-  const levels = levelsOf(recording).flatMap(({ column, title, runs, textOf }) => {
+  const levels = levelsOf(recording, track).flatMap(({ column, title, runs, textOf }) => {
     const label = labelAt(runs, row);
     let text = label === undefined ? "–" : textOf(label);
     if (column === "navigating" && label === "true")
@@ -100,12 +122,21 @@ function factsAt(recording, row) {
     const chances = column === "maneuver" ? [["Probability", chancesAt(frames, row) || "–"]] : [];
     return [[title, text], ...chances];
   });
-  const speed = frames.speed[row];
-  return [
-    ...levels,
-    ["Speed", isNaN(speed) ? "–" : `${Math.round(speed * 3.6)} km/h`],
-    ...(labels.lane.names.length ? [["Lane", labelAt(labels.lane, row) ?? "–"]] : []),
-  ];
+  const lane = ["Lane", placeText(labelAt(labels.lane, row), toStopLine)];
+  const motion = ["Speed", motionText(frames.speed[row], frames.acceleration[row])];
+  return [...levels, motion, ...(labels.lane.names.length ? [lane] : [])];
+}
+
+function motionText(speed, acceleration) {
+  if (isNaN(speed)) return "–";
+  const change = `, ${acceleration < 0 ? "braking" : "accelerating"} at ${Math.abs(acceleration).toFixed(1)} m/s²`;
+  return kmh(speed) + (acceleration ? change : "");
+}
+
+function placeText(lane = "none", toStopLine) {
+  if (isNaN(toStopLine)) return lane;
+  if (Math.abs(toStopLine) < 0.15) return `${lane}; front at the stop line`;
+  return `${lane}; front ${Math.abs(toStopLine).toFixed(1)} m ${toStopLine < 0 ? "past" : "before"} the stop line`;
 }
 
 function drawMoment({ recording, track, time }) {
@@ -114,7 +145,7 @@ function drawMoment({ recording, track, time }) {
   if (!pose) return fill(byId("moment"), quiet(`Not in the recording at ${seconds(time)}.`));
   const lastSeen =
     !pose.observed && badge("caution", `last seen at ${seconds(recording.frames.time[pose.row])}`);
-  const facts = factsAt(recording, pose.row).map(([name, text]) => [
+  const facts = factsAt(recording, track, pose).map(([name, text]) => [
     el("dt", {}, name),
     el("dd", {}, text),
   ]);
@@ -132,7 +163,7 @@ function explanationNow({ recording, track, time }) {
 
 function drawWhy(shown) {
   const lines = shown.recording.explanation(explanationNow(shown));
-  fill(byId("why"), lines.length > 0 && [el("h3", {}, "Why"), reasonTree(lines)]);
+  fill(byId("why"), lines.length > 0 && [el("h3", {}, "Why"), reasonList(nest(lines), 1)]);
 }
 
 export function mountInspector() {

@@ -1,7 +1,8 @@
 // The labeled columns of the frames table: their titles, colors and wording.
 
 import { LIGHT_COLORS, MANEUVER_COLORS } from "paint.js";
-import { words } from "text.js";
+import { spansOf } from "recording.js";
+import { sentence, words } from "text.js";
 
 const TINTS = [
   "#cfe2f3",
@@ -37,10 +38,23 @@ const LEVELS = [
   { column: "light", title: "Light", colorOf: (label) => LIGHT_COLORS[label] ?? TINTS[0] },
 ];
 
-/** The levels about which this recording says anything. */
-export function levelsOf({ labels }) {
-  return LEVELS.map((level) => {
-    const runs = labels[level.column];
-    return { runs, colorOf: tints(runs.names), textOf: words, ...level };
-  }).filter(({ runs }) => runs.names.length);
+const YES_OR_NO = {
+  colorOf: (label) => (label === "true" ? TINTS[0] : "#f6f8fa"),
+  textOf: (label) => (label === "true" ? "yes" : "no"),
+};
+
+/** The levels, and the other conclusions, that say anything about this road user. */
+export function levelsOf({ labels, otherLabels, frames }, track) {
+  const others = otherLabels.map(([column, runs]) => {
+    const isFlag = runs.names.every((name) => name === "true" || name === "false");
+    return { title: sentence(column), runs, ...(isFlag && YES_OR_NO) };
+  });
+  const applies = ({ column, runs }) =>
+    spansOf(runs, frames.time, track.first, track.last).some(
+      ({ label }) => column || label !== "false",
+    );
+  track.levels ??= [...LEVELS.map((level) => ({ ...level, runs: labels[level.column] })), ...others]
+    .filter(applies)
+    .map((level) => ({ colorOf: tints(level.runs.names), textOf: words, ...level }));
+  return track.levels;
 }

@@ -53,7 +53,9 @@ function findingItem(finding) {
 }
 
 function faultItem(fault) {
-  return item(fault, fault.sensor, null, sentence(fault.fault), () => update({ view: "health" }));
+  return item(fault, fault.sensor, fault.onset_s, sentence(fault.fault), () =>
+    update({ view: "health" }),
+  );
 }
 
 function group(id, title, tally, open, ...content) {

@@ -86,6 +86,14 @@ export function inkOn(color) {
   return 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? INK : "white";
 }
 
+export function shortened(context, text, width) {
+  const fits = (part) => context.measureText(part).width <= width;
+  if (fits(text)) return text;
+  let kept = text.slice(0, width / 3); // No letter is narrower.
+  while (kept && !fits(`${kept}…`)) kept = kept.slice(0, -1);
+  return `${kept.trimEnd()}…`;
+}
+
 /** Spans of time as labeled bars. `xOf` turns a time into a pixel. */
 export function drawSpans(context, spans, xOf, top, height, colorOf, textOf) {
   for (const { label, start, end } of spans) {
@@ -94,8 +102,8 @@ export function drawSpans(context, spans, xOf, top, height, colorOf, textOf) {
     if (width < 0) continue;
     context.fillStyle = colorOf(label);
     context.fillRect(left, top, Math.max(width - 1, 1), height);
-    const text = width > 16 && textOf(label);
-    if (!text || context.measureText(text).width > width - 8) continue;
+    if (width < 30) continue;
+    const text = shortened(context, textOf(label), width - 7);
     context.fillStyle = inkOn(colorOf(label));
     context.fillText(text, left + 4, top + height / 2 + 0.5);
   }

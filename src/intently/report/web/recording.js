@@ -18,7 +18,8 @@ export function labelAt(runs, row) {
 }
 
 export function lightAt(signal, time) {
-  return signal.states[lastAtMost(signal.time, time + ROUNDING_S)] ?? "unknown";
+  const sample = lastAtMost(signal.time, time + ROUNDING_S);
+  return { light: signal.states[sample] ?? "unknown", guessed: signal.inferred[sample] };
 }
 
 /** The runs that overlap samples first..last, as spans of time. */
@@ -36,6 +37,7 @@ export function spansOf(runs, times, first, last) {
 export function signalSpans(signal, end) {
   return signal.states.map((label, i) => ({
     label,
+    inferred: signal.inferred[i],
     start: signal.time[i],
     end: signal.time[i + 1] ?? end,
   }));
@@ -100,15 +102,17 @@ export class Recording {
   poseAt(track, time) {
     const row = this.rowAt(track, time);
     if (row < 0) return null;
-    const { time: times, x, y, heading } = this.frames;
+    const { time: times, x, y, heading, toStopLine } = this.frames;
     const next = Math.min(row + 1, track.last);
     const step = times[next] - times[row];
     const share = step ? Math.max(0, time - times[row]) / step : 0;
+    const between = (values) => values[row] + share * (values[next] - values[row] || 0);
     const turn = heading[next] - heading[row];
     return {
       row,
-      x: x[row] + share * (x[next] - x[row]),
-      y: y[row] + share * (y[next] - y[row]),
+      x: between(x),
+      y: between(y),
+      toStopLine: between(toStopLine),
       heading: heading[row] + share * (Math.atan2(Math.sin(turn), Math.cos(turn)) || 0),
       observed: step <= LONGEST_STEP_S || time - times[row] < ROUNDING_S,
     };
@@ -119,8 +123,8 @@ export class Recording {
     const { lines, members, starts } = this.explanations;
     if (index == null) return [];
     return Array.from(members.subarray(starts[index], starts[index + 1]), (line) => {
-      const [depth, text, place, rule] = lines[line];
-      return { depth, text, place, rule };
+      const [depth, text, place, rule, comment] = lines[line];
+      return { depth, text, place, rule, comment };
     });
   }
 }

@@ -20,9 +20,8 @@ export function words(name) {
   return name === "u_turn" ? "U-turn" : String(name).replaceAll("_", " ");
 }
 
-export function sentence(name) {
-  return words(name).replace(/^./, (letter) => letter.toUpperCase());
-}
+export const capitalized = (text) => text.replace(/^./, (letter) => letter.toUpperCase());
+export const sentence = (name) => capitalized(words(name));
 
 export function counted(count, noun) {
   return `${count.toLocaleString("en-US")} ${plural(count, noun)}`;
@@ -32,6 +31,8 @@ export const plural = (count, noun) => (count === 1 ? noun : `${noun}s`);
 
 /** Seconds, as in the tables and on the command line. */
 export const seconds = (time) => `${time.toFixed(1)} s`;
+
+export const kmh = (speed) => `${Math.round(speed * 3.6)} km/h`;
 
 /** Rounding never makes something look certain or impossible. */
 export function percent(share) {

@@ -13,7 +13,7 @@ import {
 } from "paint.js";
 import { lastAtMost, spansOf } from "recording.js";
 import { seek, state, watch } from "state.js";
-import { byId, el, fill, words } from "text.js";
+import { byId, el, fill, kmh, words } from "text.js";
 
 const LONGEST_WHOLE_S = 150; // Longer tracks are shown a page at a time.
 const PAGE_S = 60;
@@ -60,7 +60,7 @@ export function graphRow(title, times, values, textOf, first = 0, last = times.l
   const [low, high] = [Math.min, Math.max].map((most) => known.reduce((a, b) => most(a, b), 0));
   const yOf = (value) => GRAPH_PX - 1 - ((value - low) / (high - low || 1)) * (GRAPH_PX - 4);
   return {
-    title,
+    title: low < 0 ? title : `${title}, to ${textOf(high)}`,
     height: GRAPH_PX,
     draw(context, page) {
       const [from, to] = samplesOn(page, times, first, last);
@@ -72,12 +72,6 @@ export function graphRow(title, times, values, textOf, first = 0, last = times.l
         );
       }
       stroke(context, line, "#0b62a4", 1.25);
-      if (low < 0 || !known.length) return;
-      const peak = `peak ${textOf(high)}`;
-      context.fillStyle = QUIET;
-      context.textAlign = "right";
-      context.fillText(peak, page.xOf(page.end) - 4, GRAPH_PX / 2 + 2);
-      context.textAlign = "left";
     },
     describe: (_, time) => {
       const value = values[lastAtMost(times, time, first, last + 1)];
@@ -107,13 +101,15 @@ function chancesRow({ time: times, chances }, track) {
         band.lineTo(page.xOf(times[to]), 0);
         shade(context, band, MANEUVER_COLORS[above.at(-1)]);
       }
+      context.fillStyle = "#ffffff50"; // Paler than the maneuver's own row.
+      context.fillRect(0, 0, page.xOf(page.end), GRAPH_PX);
     },
   };
 }
 
 function rowsOf(recording, track) {
   const { frames } = recording;
-  const rows = levelsOf(recording).flatMap((level) => {
+  const rows = levelsOf(recording, track).flatMap((level) => {
     const row = barRow(level, frames.time, track.first, track.last);
     return level.column === "maneuver" ? [row, chancesRow(frames, track)] : [row];
   });
@@ -121,7 +117,6 @@ function rowsOf(recording, track) {
     const colorOf = (label) => MANEUVER_COLORS[label] ?? "#e4e8ed";
     rows.push(spanRow({ title: `Labeled ${words(level)}`, colorOf, textOf: words }, () => spans));
   }
-  const kmh = (speed) => `${Math.round(speed * 3.6)} km/h`;
   return [...rows, graphRow("Speed", frames.time, frames.speed, kmh, track.first, track.last)];
 }
 

@@ -12,6 +12,7 @@ import {
   polyline,
   prepare,
   shade,
+  shortened,
   stroke,
 } from "paint.js";
 import { labelAt, lightAt } from "recording.js";
@@ -60,25 +61,31 @@ function drawLights(context, { recording, time }, pixel) {
   for (const { xy, heading, width, use, lights } of recording.map.entries) {
     const share = width / lights.length;
     lights.forEach(({ signal, inferred }, i) => {
-      const light = lightAt(recording.signalById.get(signal), time);
+      const { light, guessed } = lightAt(recording.signalById.get(signal), time);
       placed(context, ...xy, heading, () => {
         context.translate(0, width / 2 - share * (i + 0.5));
         context.fillStyle = LIGHT_COLORS[light];
         if (use !== "crossing") context.fillRect(-0.2, -0.47 * share, 0.4, 0.94 * share);
         context.translate(0.3, 0);
-        drawLight(context, light, inferred, Math.max(use === "road" ? 1.6 : 1.1, 5 * pixel));
+        drawLight(
+          context,
+          light,
+          inferred || guessed,
+          Math.max(use === "road" ? 1.6 : 1.1, 5 * pixel),
+        );
       });
     });
   }
 }
 
-function drawTag(context, text, x, y, color) {
-  const width = Math.min(context.measureText(text).width, 260) + 12;
+function drawTag(context, label, x, y, color) {
+  const text = shortened(context, label, 280);
+  const width = context.measureText(text).width + 12;
   const box = new Path2D();
-  box.roundRect(x - width / 2, y - 20, width, 18, 4);
+  box.roundRect(x - width / 2, y + 3, width, 18, 4);
   shade(context, box, color);
   context.fillStyle = "white";
-  context.fillText(text, x - width / 2 + 6, y - 10.5, 260);
+  context.fillText(text, x - width / 2 + 6, y + 12.5);
 }
 
 function drawTraffic(shown) {
@@ -116,7 +123,7 @@ function drawTraffic(shown) {
       context,
       violation ? `${track.id} · ${words(violation.rule)}` : track.id,
       x,
-      y - radius,
+      y + radius,
       color,
     );
   }
@@ -144,7 +151,10 @@ function drawLegend({ recording }) {
   const lights = map.entries.flatMap((entry) => entry.lights);
   const states = new Set(lights.flatMap(({ signal }) => recording.signalById.get(signal).states));
   const inferred = [
-    ...lights.map((light) => light.inferred),
+    ...lights.map(
+      ({ signal, inferred }) =>
+        inferred || recording.signalById.get(signal).inferred.includes(true),
+    ),
     ...map.lanes.inferred,
     ...map.junctions.inferred,
   ];
@@ -155,14 +165,18 @@ function drawLegend({ recording }) {
     Object.keys(MANEUVER_COLORS)
       .filter((maneuver) => labels.maneuver.names.includes(maneuver))
       .map((maneuver) => key(sentence(maneuver), car(maneuver))),
-    key("No maneuver", car()),
+    key("None", car()),
     labels.kind.names.includes("pedestrian") &&
       key("Pedestrian", (context) =>
         drawRoadUser(context, { kind: "pedestrian", length: 0, width: 0 }, null, 1),
       ),
     Object.keys(LIGHT_COLORS)
       .filter((light) => states.has(light))
-      .map((light) => key(sentence(light), (context) => drawLight(context, light, false, 10))),
+      .map((light) =>
+        key(light === "red_amber" ? "Red+amber" : sentence(light), (context) =>
+          drawLight(context, light, false, 10),
+        ),
+      ),
     inferred.includes(true) && key("Inferred", (context) => drawLight(context, "unknown", true, 9)),
     !map.lanes.use.length && el("span", {}, "No map: gray traces show where traffic went"),
   );
