@@ -16,7 +16,7 @@ _FIT_LENGTH_M = 4.0  # A track strays from a path smoothly, so its fit counts on
 _FIT_PAST_EXIT_M = 20.0
 _LANE_CHANGE_M = 15.0  # Each such length before the line makes an unusual lane that much likelier.
 _CORNERING_MPS2 = 5.0  # Drivers seldom take a bend harder than this,
-_BRAKING_MPS2 = 3.0  # or brake harder than this for one.
+_BRAKING_MPS2 = 4.5  # or brake harder than this for one.
 _PACE_REACH_M = 35.0
 _SURE_ACCELERATION_MPS2 = 0.8
 _STRAIGHT = MANEUVERS.index("straight")  # Left and right come before it.
@@ -143,10 +143,12 @@ def _pace(situation: Situation, approaching: Mask) -> Columns:
     rows, limit = rows[telling], _CORNERING_MPS2 * radius_m[gentlest][telling]  # A squared speed.
     to_bend_m = paths["to_bend_m"][gentlest][telling] - situation.past_entry_m[rows]
     now, acceleration = motion.speed_mps[rows] ** 2, motion.acceleration_mps2[rows]
-    then = now + 2 * acceleration * to_bend_m
+    at_bend = now + 2 * acceleration * to_bend_m
+    reaches_line = now - 2 * acceleration * np.minimum(situation.past_line_m[rows], 0) > 0.1 * limit
+    cannot_slow = now - 2 * _BRAKING_MPS2 * to_bend_m > limit
     turning_pace, too_fast = np.full((2, len(near)), np.nan)
-    turning_pace[rows[(then < limit) & (then > 0.1 * limit)]] = 1
-    too_fast[rows[(then > 1.5 * limit) & (now - 2 * _BRAKING_MPS2 * to_bend_m > limit)]] = 1
+    turning_pace[rows[(at_bend < 1.2 * limit) & reaches_line]] = 1
+    too_fast[rows[(np.minimum(now, at_bend) > 1.8 * limit) & cannot_slow]] = 1
     return {"turning_pace": turning_pace, "too_fast_to_turn": too_fast}
 
 

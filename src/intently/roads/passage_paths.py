@@ -74,4 +74,4 @@ def _bend(path: Path) -> tuple[float, float]:
     bends = np.angle(chords[1:] * chords[:-1].conj())
     sharpness = np.abs(np.convolve(bends, [0.5, 0.5]))
     radius_m = _CHORD_M / max(sharpness.max(), _CHORD_M / _STRAIGHT_RADIUS_M)
-    return radius_m, _CHORD_M * float(np.argmax(sharpness >= 0.7 * sharpness.max()))
+    return radius_m, _CHORD_M * max(int(np.argmax(sharpness >= 0.7 * sharpness.max())) - 1, 0)

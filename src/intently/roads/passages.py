@@ -42,6 +42,7 @@ VISIT_STATE = np.dtype(
     [
         ("visit", np.int32),
         ("active", np.bool_),
+        ("entered", np.bool_),
         ("junction", np.int32),
         ("arm", np.int32),  # -1 if the approach was not seen.
         ("inbound", np.int32),
@@ -153,6 +154,7 @@ def _follow(
                 if pose.steady and to_go_m > _STRETCH_M:
                     _look_ahead(grid, paths, pose, to_go_m, hits, state, progress, row)
                 _note_place(paths, state, to_go_m, turn_counts, progress, row)
+            state.entered |= station_m > path.entry_m
             if station_m > path.exit_m + _ARM_SEEN_M:
                 _count_turn(state, path.maneuver, turn_counts)
         progress.visit[row] = state.visit
@@ -249,7 +251,9 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
         path, station_m = paths[hits.path[hit]], hits.place[0, hit]
         misfit = hits.misfit[hit] + (0.0 if path.legal else 0.01)
         if _belongs(path, state) and (state.arm >= 0 or station_m > path.entry_m - _ARM_SEEN_M):
-            if misfit < own_misfit:
+            # The way out of a U-turn runs beside the way in, and can only come after it.
+            in_order = state.entered or station_m < path.exit_m or moved_m > _ARM_SEEN_M
+            if in_order and misfit < own_misfit:
                 own, own_misfit = hit, misfit
         elif not (state.active and path.junction == state.junction and station_m > path.entry_m):
             misfit += station_m > path.exit_m  # Between two junctions, the one ahead matters.
@@ -261,7 +265,7 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
         return own
     if state.active or rival >= 0:
         state.visit += 1
-    state.active, state.inbound, state.doubt = rival >= 0, -1, 0.0
+    state.active, state.entered, state.inbound, state.doubt = rival >= 0, False, -1, 0.0
     for stretch in range(STRETCHES):
         state.trail[stretch] = 0
     if rival >= 0:

@@ -29,7 +29,7 @@ under_way :- 'under_way, phase(exit).
 % Its track must fit a path for its maneuver.
 path(M, R) :- maneuver(M), route(R).
 
-hindered :- close_behind.
+hindered :- &within(close_behind, 1).
 hindered :- &within(may_be_stopping, 2).
 hindered :- &within(told_to_stop, 4).
 hindered :- &within(standing, 4).
@@ -37,10 +37,10 @@ hindered :- &within(standing, 4).
 % A driver who holds back near the line with nothing in the way is probably going to turn.
 slow_pace :- under_way, not maneuver(straight).
 slow_pace :- hindered.
-&sensor(turning_pace, slow_pace, "0.15", "0.4", 3).
+&sensor(turning_pace, slow_pace, "0.1", "0.4", 3).
 
 % A driver who is too fast for the bend is probably going straight on.
-&sensor(too_fast_to_turn, maneuver(straight), "0.15", "0.4", 3).
+&sensor(too_fast_to_turn, maneuver(straight), "0.08", "0.4", 3).
 
 &say(phase(approach), "it is approaching the junction").
 &say(phase(traverse), "it is traversing the junction").
