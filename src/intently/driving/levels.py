@@ -30,7 +30,13 @@ class Level:
 
 LEVELS = (
     Level("phase", readings.read_phase, explains=("phase", "parked")),
-    Level("maneuver", readings.read_maneuver, explains=("maneuver", "route"), graded="maneuver"),
+    Level(
+        "maneuver",
+        readings.read_maneuver,
+        explains=("maneuver", "route"),
+        graded="maneuver",
+        applies=lambda situation: not open_road.has_no_map(situation),
+    ),
     Level(
         "open_road",
         open_road.read_open_road,
