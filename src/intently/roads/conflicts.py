@@ -6,10 +6,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from intently.roads.geometry import cut, heading_at, point_at, wrap
+from intently.roads.geometry import cut, heading_at, line_strings, point_at, wrap
 from intently.roads.grid import build_grid, find_near
 from intently.roads.junction import Junction
-from intently.roads.network import line_strings
 from intently.scene import LaneMap
 
 CLEARANCE_M = 2.0  # Vehicles on paths closer than this would touch.

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
-import numpy as np
 import shapely
 
-from intently.roads.geometry import Points, heading_at, wrap
+from intently.roads.geometry import Points, clusters, heading_at, wrap
 from intently.roads.network import Network, Node, hull, reached, strand
 
 _CROSSING_RAD = math.radians(25)  # Lanes that meet at less than this only change lanes.
@@ -154,13 +153,4 @@ def _among(network: Network, group: set[Node]) -> Iterator[Node]:
 
 def _clusters(network: Network, inside: set[Node]) -> list[set[Node]]:
     nodes = sorted(inside, key=hash)
-    shapes = network.shapes(nodes)
-    first, second = shapely.STRtree(shapes).query(shapes, predicate="dwithin", distance=_APART_M)
-    label = np.arange(len(nodes))
-    while np.any(label[first] != label[second]):
-        np.minimum.at(label, first, label[second])
-        label = label[label]
-    groups: dict[int, set[Node]] = defaultdict(set)
-    for node, group in zip(nodes, label.tolist(), strict=True):
-        groups[group].add(node)
-    return list(groups.values())
+    return [{nodes[i] for i in group} for group in clusters(network.shapes(nodes), _APART_M)]

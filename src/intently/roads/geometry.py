@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -91,6 +92,24 @@ def locate(points: Points, place: complex) -> float:
     """The station nearest to `place`."""
     line, point = shapely.linestrings(points), shapely.points(place.real, place.imag)
     return float(shapely.line_locate_point(line, point))
+
+
+def line_strings(lines: Collection[Points]) -> NDArray[np.object_]:
+    if not lines:
+        return np.empty(0, dtype=object)
+    owner = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    return shapely.linestrings(np.concatenate(list(lines)), indices=owner)
+
+
+def clusters(shapes: NDArray[np.object_], distance_m: float) -> list[NDArray[np.int64]]:
+    """The indices of each group of shapes that steps of at most `distance_m` connect."""
+    first, second = shapely.STRtree(shapes).query(shapes, predicate="dwithin", distance=distance_m)
+    label = np.arange(len(shapes))
+    while np.any(label[first] != label[second]):
+        np.minimum.at(label, first, label[second])
+        label = label[label]
+    order = np.argsort(label, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(label[order], prepend=-1)))[1:]
 
 
 def curve(*poses: Pose) -> Points:

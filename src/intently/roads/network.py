@@ -1,7 +1,7 @@
 """The lanes that vehicles use, as a graph with geometry."""
 
 import math
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,16 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from intently.roads.geometry import Points, Pose, as_complex, curve, cut, stations, unit
+from intently.roads.geometry import (
+    Points,
+    Pose,
+    as_complex,
+    curve,
+    cut,
+    line_strings,
+    stations,
+    unit,
+)
 from intently.scene import Lane, LaneUse
 
 VEHICLE_USES = (LaneUse.ROAD, LaneUse.BICYCLE)
@@ -104,13 +113,6 @@ class Network:
                 successor.before[successor.before.index(node)] = link
                 link.before, link.after = [node], [successor]
                 self.nodes.append(link)
-
-
-def line_strings(lines: Collection[Points]) -> NDArray[np.object_]:
-    if not lines:
-        return np.empty(0, dtype=object)
-    owner = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    return shapely.linestrings(np.concatenate(list(lines)), indices=owner)
 
 
 def hull(nodes: Iterable[Node]) -> shapely.Geometry:

@@ -51,14 +51,15 @@ def check_on_map(scene: Scene) -> None:
         return
     offset, share = _best_offset(index, moving)
     far = distance_m.min() > _NEAR_M
-    if not far and moving.vehicles < 3:  # One or two may well be in a car park.
+    if not far and moving.vehicles < 3:  # One or two may well be in a parking lot.
         return
-    if share >= max(0.6, on_lane.mean() + 0.25):
+    nowhere = far or on_lane.mean() < 0.05
+    if share >= max(0.0 if nowhere else 0.6, on_lane.mean() + 0.25):
         advice = (
             f"Adding {offset.real:+.1f} m to their x and {offset.imag:+.1f} m to their y would put "
             f"{share:.0%} on lanes. Give the tracks' origin (--origin LAT,LON), or shift them."
         )
-    elif far or on_lane.mean() < 0.05:
+    elif nowhere:
         advice = (
             "No offset fits either. Check that the map shows this place, and that the tracks are "
             "in meters with x east and y north."
