@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,18 +27,11 @@ from intently.roads.infer_sites import FEWEST, Site, Trace, find_ring, find_site
 from intently.roads.junction import Path
 from intently.roads.links import BANNED_BY, MissingLink, with_links
 from intently.roads.structure import find_junctions
-from intently.scene import Lane, LaneMap, Sign, SignKind, Tracks
+from intently.scene import Lane, LaneMap, RoadArrow, Sign, SignKind, Tracks
 
 _WIDTH_M = 3.3
 _ROADSIDE_M = 8.0  # A sign stands no farther than this from the lanes that it governs.
 _RARE = 0.1  # A link that fewer than this share of a lane's vehicles take needs more of them.
-
-
-class RoadArrow(NamedTuple):
-    """An arrow painted on a lane."""
-
-    xy_m: tuple[float, float]
-    maneuvers: frozenset[str]
 
 
 def infer_lane_map(

@@ -11,7 +11,8 @@ from intently.roads.geometry import Points, as_points, cut, locate, pose_at, sim
 from intently.roads.junction import REACH_M
 from intently.roads.network import Network, Node
 
-_TURNS_BACK_RAD = math.radians(135)
+_TURN_BACK_RAD = math.radians(150)
+_TURN_BACK_M = 25.0  # A hairpin bend is longer.
 _SIDESTEP_M = 8.0  # A lane that begins from nothing is fed by one at most this far to its side.
 
 
@@ -86,10 +87,8 @@ def _step(
     """The straightest way on from `node`, or else the lane beside the place where it ends."""
     if any(other in inside for other in node.links(forward)):
         return None
-    onward = [other for other in node.links(forward) if not _turns_back(other)]
-    onward = [other for other in onward if other.is_road == node.is_road] or (
-        [] if node.is_road else onward
-    )
+    ways = _ways_on(node, forward)
+    onward = [way for way in ways if way.is_road == node.is_road] or ([] if node.is_road else ways)
     if not onward:
         return _sidestep(network, node, forward, inside)
     end = node.end if forward else node.start
@@ -108,7 +107,7 @@ def _sidestep(
         points = _outward(other, forward).points
         station = locate(points, end.at)
         left_m = other.length_m - station
-        goes_on = any(not _turns_back(n) and n not in inside for n in other.links(forward))
+        goes_on = any(way not in inside for way in _ways_on(other, forward))
         beside = pose_at(points, station, station + 3)
         if left_m > (0.05 if goes_on else _SIDESTEP_M) and abs(end.turn_to(beside)) < 0.5:
             options.append((abs(beside.at - end.at), other.index, cut(points, station, math.inf)))
@@ -118,9 +117,17 @@ def _sidestep(
     return network.nodes[index], Stretch.along(points, network.nodes[index].lane.id)
 
 
-def _turns_back(node: Node) -> bool:
-    """Whether it is a turn into the oncoming lane, as opposed to a long bend."""
-    return abs(node.turn_rad) > _TURNS_BACK_RAD and node.length_m < 30
+def _ways_on(node: Node, forward: bool) -> list[Node]:
+    """The linked lanes, less those that turn straight back into the oncoming lane."""
+    end = node.end if forward else node.start
+    ways = []
+    for first in node.links(forward):
+        lane, left_m = first, _TURN_BACK_M
+        while (left_m := left_m - lane.length_m - 0.1) > 0 and len(lane.links(forward)) == 1:
+            lane = lane.links(forward)[0]
+        if abs(end.turn_to(lane.start if forward else lane.end)) < _TURN_BACK_RAD:
+            ways.append(first)
+    return ways
 
 
 def _outward(node: Node, forward: bool) -> Stretch:
