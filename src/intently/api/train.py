@@ -10,8 +10,9 @@ import polars as pl
 from intently.api.analyze import PathLike, as_list, read_scenes
 from intently.api.models import ModelSource, load_model, readings_of, save_model, strange_maneuver
 from intently.driving.advice import NO_CLASS
-from intently.driving.analysis import analyze_scene, observe
+from intently.driving.analysis import analyze_scene
 from intently.driving.books import Books, load_books
+from intently.driving.observation import observe
 from intently.driving.results import Findings
 from intently.driving.traffic import names_of
 from intently.errors import InputError, did_you_mean

@@ -1,6 +1,6 @@
 """The roads of a recording, prepared for measuring road users against them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from intently.roads.junction import Junction
 from intently.roads.lane_index import LaneIndex
 from intently.roads.passage_paths import PathTable, tabulate_paths
+from intently.roads.structure import find_junctions
 from intently.scene import MANEUVERS, LaneMap, LaneUse, SignKind
 
 _YIELDING_SIGNS = (SignKind.STOP, SignKind.GIVE_WAY, SignKind.ROUNDABOUT)
@@ -22,6 +23,12 @@ class Site:
     lane_map: LaneMap
     junctions: tuple[Junction, ...]
     drive_on: str
+
+    @staticmethod
+    def of(lane_map: LaneMap, drive_on: str | None, near_m: NDArray | None = None) -> "Site":
+        """Given `near_m`, only the junctions near those points."""
+        side = drive_on or lane_map.drive_on or "right"
+        return Site(replace(lane_map, drive_on=side), find_junctions(lane_map, side, near_m), side)
 
     @cached_property
     def paths(self) -> PathTable:

@@ -63,6 +63,7 @@ class Situation:
     memory: Memory
     slots: Rows  # (tracks,), each one's place in `memory`
     lights: Lights = field(init=False)
+    corrections: tuple[str, ...] = ()  # What was mended or inferred, in plain words.
     advice: dict[str, Columns] = field(default_factory=dict)  # By level and class, from a model.
     columns: Columns = field(default_factory=dict)  # Readings and conclusions so far, by atom.
 

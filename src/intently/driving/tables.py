@@ -59,6 +59,7 @@ def frames_table(
     measured = {
         "kind": names_of([kind.name.lower() for kind in Kind], situation.kind),
         "junction": names_of(junctions, np.where(navigating, situation.progress.junction, -1)),
+        "road_user": names_of(tracks.ids, tracks.track),
         "visit": situation.progress.visit,
         "heading_rad": motion.heading_rad,
         "speed_mps": motion.speed_mps,

@@ -25,6 +25,7 @@ def survey_traffic(situation: Situation) -> pl.DataFrame:
     cross_s = time_of_rise(time_s, past_line_m, behind_row, over_row)
     path_row = visits.last_where(progress.path >= 0)
     path = paths.rows[np.where(path_row < 0, -1, progress.path[path_row])]
+    exited = visits.first_where(situation.past_exit_m > 0) >= 0
     junction, inbound = progress.junction[visits.last], progress.inbound[visits.last]
     return pl.DataFrame(
         {
@@ -34,6 +35,7 @@ def survey_traffic(situation: Situation) -> pl.DataFrame:
             "lane": names_of(paths.inbound_lanes, inbound),
             "maneuver": names_of(MANEUVERS, path["maneuver"]),
             "arm": path["arm"],
+            "exit_arm": np.where(exited, path["exit_arm"], -1),
             "motor": situation.motorized[visits.last],
             "cross_s": cross_s,
             "cross_sigma_s": _crossing_sigma_s(situation, behind_row, over_row),

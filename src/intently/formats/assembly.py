@@ -48,7 +48,9 @@ class Given:
         lane_map = self._map(source, tracks, beside)
         bindings = lane_map.bindings if lane_map else ()
         if (table := _either(self.bindings, beside.bindings)) is not None:
-            bindings = read_bindings(table, _needed(lane_map, "bindings"), signals)
+            if lane_map is None:
+                raise InputError("A table of bindings needs a map, and none was found. Give --map.")
+            bindings = read_bindings(table, lane_map, signals)
         simulated = beside.simulated or any(log.simulated for log in logs)
         return Scene(name, tracks, lane_map, signals, bindings, simulated=simulated, source=source)
 
@@ -81,7 +83,7 @@ class Given:
                 lane_map = read_placed_map(chosen, replace(placement, near_m=(x, y)))
                 self._maps[key] = _completed(lane_map, signs, beside.speed_limit_mps)
             return self._maps[key]
-        return chosen if signs is None else with_signs(signs, _needed(chosen, "signs"))
+        return chosen if signs is None else with_signs(signs, chosen or LaneMap({}))
 
 
 def beside_loose_file(path: Path) -> Beside:
@@ -117,9 +119,3 @@ def _completed(lane_map: LaneMap, signs: TableSource | None, limit_mps: float | 
 
 def _either(given: TableSource | None, found: Path | None) -> TableSource | None:
     return found if given is None else given
-
-
-def _needed(lane_map: LaneMap | None, table: str) -> LaneMap:
-    if lane_map is None:
-        raise InputError(f"A table of {table} needs a map, and none was found. Give --map.")
-    return lane_map

@@ -12,7 +12,7 @@ from intently.errors import did_you_mean
 from intently.formats.delimited import simplified
 from intently.formats.tables import Table, TableSource, open_table
 from intently.formats.units import MPS_PER_UNIT, parse_speed_mps
-from intently.scene import MANEUVERS, Binding, Lane, LaneMap, LaneUse, Sign, SignKind
+from intently.scene import MANEUVERS, Binding, Lane, LaneMap, LaneUse, RoadArrow, Sign, SignKind
 
 # A column that lacks its proper name is found by a word in its header.
 _HEADER_WORDS = {
@@ -25,7 +25,12 @@ _MANEUVERS = {
     **{"through": "straight", "ahead": "straight", "uturn": "u_turn", "all": None, "any": None},
 }
 _ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
-_SIGN_KINDS = {**{kind.value: kind for kind in SignKind}, "yield": SignKind.GIVE_WAY}
+_ARROW = "arrow"
+_SIGN_KINDS = {
+    **{kind.value: kind for kind in SignKind},
+    "yield": SignKind.GIVE_WAY,
+    _ARROW: _ARROW,
+}
 _LIMIT_COLUMNS = {f"speed_limit_{unit}": factor for unit, factor in MPS_PER_UNIT.items()}
 
 
@@ -139,15 +144,16 @@ def _overriding(stated: list[Binding], mapped: Iterable[Binding]) -> tuple[Bindi
 
 
 def with_signs(source: TableSource, lane_map: LaneMap) -> LaneMap:
-    """The map with the signs of a table of `sign`, and `lane` or `x_m, y_m`."""
-    table = open_table(source, ["sign", "lane", "x_m", "y_m", "speed_limit", *_LIMIT_COLUMNS])
+    """The map with the signs and road arrows of a table of `sign`, and `lane` or `x_m, y_m`."""
+    known = ["sign", "lane", "x_m", "y_m", "maneuver", "speed_limit", *_LIMIT_COLUMNS]
+    table = open_table(source, known)
     table.require(["sign"] if "lane" in table else ["sign", "x_m", "y_m"])
     finder, kinds = _LaneFinder(lane_map, table), table.keywords("sign", _SIGN_KINDS, SignKind.STOP)
     places = np.column_stack([_numbers(table, "x_m"), _numbers(table, "y_m")])
     rows = zip(
         table.text("sign", filled=True), _cells(table, "lane"), _limits_mps(table), strict=True
     )
-    lanes, signs = dict(lane_map.lanes), []
+    lanes, signs, arrows, painted = dict(lane_map.lanes), [], [], _cells(table, "maneuver")
     for row, (word, cell, limit_mps) in enumerate(rows):
         kind, governed = kinds[word], finder.find(cell, row) if cell else []
         if np.isnan(places[row]).any():
@@ -161,8 +167,14 @@ def with_signs(source: TableSource, lane_map: LaneMap) -> LaneMap:
             lanes |= {lane.id: replace(lane, speed_limit_mps=limit_mps) for lane in governed}
         x, y = places[row].tolist()
         names = tuple(lane.id for lane in governed)
-        signs.append(Sign(f"sign:{row + 1}", kind, (x, y), names, limit_mps))
-    return replace(lane_map, lanes=lanes, signs=(*lane_map.signs, *signs))
+        if isinstance(kind, SignKind):
+            signs.append(Sign(f"sign:{row + 1}", kind, (x, y), names, limit_mps))
+        elif ways := frozenset(filter(None, _maneuvers(painted[row], table, row))):
+            lanes |= {name: replace(lanes[name], arrows=ways) for name in names}
+            arrows.append(RoadArrow((x, y), ways))
+        else:
+            table.refuse(row, "the arrow points nowhere. Give its maneuver, like left; straight.")
+    return replace(lane_map, lanes=lanes, signs=(*lane_map.signs, *signs), arrows=tuple(arrows))
 
 
 def _limits_mps(table: Table) -> list[float | None]:

@@ -19,6 +19,7 @@ PATH_ROW = np.dtype(
     [
         ("junction", np.int32),
         ("arm", np.int32),
+        ("exit_arm", np.int32),
         ("inbound", np.int32),  # Into `PathTable.inbound_lanes`.
         ("maneuver", np.int32),  # Into MANEUVERS.
         ("legal", np.bool_),
@@ -50,6 +51,7 @@ def tabulate_paths(junctions: Sequence[Junction]) -> PathTable:
         (
             junction,
             path.entry_arm,
+            path.exit_arm,
             inbound[path.inbound],
             MANEUVERS.index(path.maneuver),
             path.legal,
@@ -61,7 +63,7 @@ def tabulate_paths(junctions: Sequence[Junction]) -> PathTable:
         )
         for junction, path in owned
     ]
-    no_path = (-1, -1, -1, -1, False, False, *[np.nan] * 5)
+    no_path = (-1, -1, -1, -1, -1, False, False, *[np.nan] * 5)
     grid = build_grid([path.points_m for path in paths], _SEARCH_M)
     return PathTable(
         tuple(junctions), paths, tuple(inbound), np.array([*rows, no_path], PATH_ROW), grid

@@ -1,7 +1,16 @@
 """Typed data of one recording, in SI units. x points east, y north, angles run counterclockwise."""
 
 from intently.scene.cabin import Cabin, Control, Gaze, Look, Region, RegionKind, Stream, look_at
-from intently.scene.lanes import MANEUVERS, Lane, LaneMap, LaneUse, Sign, SignKind, StopLine
+from intently.scene.lanes import (
+    MANEUVERS,
+    Lane,
+    LaneMap,
+    LaneUse,
+    RoadArrow,
+    Sign,
+    SignKind,
+    StopLine,
+)
 from intently.scene.recording import Label, Scene
 from intently.scene.signals import Binding, Light, Signal
 from intently.scene.tracks import Indicator, Kind, Tracks
@@ -22,6 +31,7 @@ __all__ = [
     "Look",
     "Region",
     "RegionKind",
+    "RoadArrow",
     "Scene",
     "Sign",
     "SignKind",

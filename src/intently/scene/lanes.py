@@ -64,6 +64,14 @@ class Sign:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class RoadArrow:
+    """An arrow painted on the road, known only by its place."""
+
+    xy_m: tuple[float, float]
+    maneuvers: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class LaneMap:
     lanes: Mapping[str, Lane]
     stop_lines: tuple[StopLine, ...] = ()
@@ -71,3 +79,4 @@ class LaneMap:
     drive_on: str | None = None  # "left" or "right", where the map says.
     source: str = ""  # The file, for messages.
     bindings: tuple[Binding, ...] = ()  # What the map says; a Scene's also hold the user's.
+    arrows: tuple[RoadArrow, ...] = ()
