@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that `intently --help` pays for no numerical library.
 _HOMES = {
     "Analysis": "api.analyze",
+    "DrivingStream": "api.driving_stream",
     "Inference": "api.inference",
     "InputError": "errors",
     "Monitor": "api.monitor",

@@ -124,8 +124,7 @@ def analyze(
     `train` adds its evidence to theirs. With `live`, each frame rests on the past alone. Given
     `out`, the result is also saved in that folder.
     """
-    if drive_on not in (None, "left", "right"):
-        raise InputError(f"Traffic drives on the 'left' or the 'right', not {drive_on!r}.")
+    drive_on = checked_side(drive_on)
     books = load_books(Path(path) for path in as_list(rules))
     adviser = None if model is None else ModelAdviser(load_model(model))
     given = {"map": map, "lights": lights, "bindings": bindings, "signs": signs, "origin": origin}
@@ -165,6 +164,12 @@ def read_scenes(recordings: Any, **given: Any) -> list[Scene]:
     for scene in scenes:
         check_on_map(scene)
     return scenes
+
+
+def checked_side(drive_on: str | None) -> str | None:
+    if drive_on not in (None, "left", "right"):
+        raise InputError(f"Traffic drives on the 'left' or the 'right', not {drive_on!r}.")
+    return drive_on
 
 
 def as_list(values: Any) -> list[Any]:

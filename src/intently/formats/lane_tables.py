@@ -60,9 +60,12 @@ class _LaneFinder:
 
 
 def read_bindings(
-    source: TableSource, lane_map: LaneMap, signals: Collection[str]
+    source: TableSource, lane_map: LaneMap, signals: Collection[str] | None
 ) -> tuple[Binding, ...]:
-    """The map's bindings, overridden by a table of `lane, maneuver, signal`."""
+    """The map's bindings, overridden by a table of `lane, maneuver, signal`.
+
+    `signals` are those with a log, or None if that is not known yet.
+    """
     known = [word for words in _HEADER_WORDS.values() for word in words]
     table = _named_by_words(open_table(source, [*known, "turn_on_red", "probability", "source"]))
     misspelled = did_you_mean("maneuver", table.frame.columns)  # Absent, it would mean all.
@@ -70,10 +73,10 @@ def read_bindings(
     if "source" in table:  # Our own output also lists the lanes for which no signal was found.
         table = table.where(table.text("signal").is_not_null().to_numpy())
     finder = _LaneFinder(lane_map, table)
-    usable = {*signals, *(binding.signal for binding in lane_map.bindings)}
+    usable = {*(signals or ()), *(binding.signal for binding in lane_map.bindings)}
     stated: dict[tuple[str, str | None], tuple[tuple[bool, float], Binding]] = {}
     for row, (cell, template) in enumerate(_binding_rows(table)):
-        if template.signal not in usable:
+        if signals is not None and template.signal not in usable:
             hint = did_you_mean(template.signal, usable) or " Check the id, or give --lights."
             table.refuse(row, f"the lights have no signal {template.signal!r}.{hint}")
         lanes = finder.find(template.lane, row)

@@ -29,7 +29,7 @@ _PHASES = {
     "protected_clearance": Light.AMBER,
     "caution_conflicting_traffic": Light.OFF,
 }
-_WORDS = {
+LIGHT_WORDS = {
     **{light.name.lower(): light for light in Light},
     "yellow": Light.AMBER,
     "red_yellow": Light.RED_AMBER,
@@ -47,9 +47,9 @@ _SUMO_STATES = {
 }
 # The columns of time, signal and state; the unit of time in seconds; the states.
 _LAYOUTS: list[tuple[tuple[str, str, str], float, Mapping[str, Light]]] = [
-    (("time_s", "signal", "state"), 1.0, _WORDS),
-    (("timestamp", "id", "state"), 1.0, _NUMBERS | _WORDS),
-    (("timestamp_ms", "signal_group_id", "movement_state"), 1e-3, _WORDS),
+    (("time_s", "signal", "state"), 1.0, LIGHT_WORDS),
+    (("timestamp", "id", "state"), 1.0, _NUMBERS | LIGHT_WORDS),
+    (("timestamp_ms", "signal_group_id", "movement_state"), 1e-3, LIGHT_WORDS),
 ]
 _SIND_FRAME = "RawFrameID"
 _COLUMNS = [_SIND_FRAME, *(column for columns, _, _ in _LAYOUTS for column in columns)]

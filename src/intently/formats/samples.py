@@ -1,6 +1,6 @@
 """From the rows of any track format to `Tracks`: ordering, checks and defaults, written once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +29,7 @@ _USUAL_SIZE_M = {
     Kind.PEDESTRIAN: (0.5, 0.5),
     Kind.OTHER: (1.0, 1.0),
 }
+_USUAL_SIZES_M = np.array([_USUAL_SIZE_M[kind] for kind in Kind])
 _FARTHEST_M = 1e8
 _SAME_PLACE_M = 0.5  # Two samples of one instant this close are one sample, logged twice.
 
@@ -58,25 +59,35 @@ def build_tracks(samples: Samples) -> tuple[Tracks, int]:
         values = samples.values.get(name)
         return np.full(len(order), np.nan) if values is None else values[order]
 
+    indicator = None if samples.indicator is None else samples.indicator[order]
     kind = _kinds(samples, order, track, starts)
-    usual_m = np.array([_USUAL_SIZE_M[each] for each in Kind]).T
+    return with_defaults(ids, starts, (time_us - zero_us) / 1e6, column, kind, indicator), zero_us
+
+
+def with_defaults(
+    ids: tuple[str, ...],
+    starts: NDArray[np.int64],
+    time_s: NDArray[np.float64],
+    column: Callable[[str], NDArray[np.float64]],
+    kind: NDArray[np.int8],
+    indicator: NDArray[np.int8] | None,
+) -> Tracks:
+    """Tracks from rows already in order. `column` gives a fresh array for each of the `values`."""
     length_m, width_m, heading_rad = column("length"), column("width"), column("heading")
     outside = np.abs(heading_rad) > np.pi
     heading_rad[outside] = (heading_rad[outside] + np.pi) % (2 * np.pi) - np.pi
-    indicator = samples.indicator
-    tracks = Tracks(
+    return Tracks(
         ids=ids,
         starts=starts,
-        time_s=(time_us - zero_us) / 1e6,
+        time_s=time_s,
         xy_m=np.column_stack([column("x"), column("y")]),
         velocity_mps=np.column_stack([column("vx"), column("vy")]),
         heading_rad=heading_rad,
-        length_m=np.where(length_m > 0, length_m, usual_m[0][kind]),
-        width_m=np.where(width_m > 0, width_m, usual_m[1][kind]),
+        length_m=np.where(length_m > 0, length_m, _USUAL_SIZES_M[kind, 0]),
+        width_m=np.where(width_m > 0, width_m, _USUAL_SIZES_M[kind, 1]),
         kind=kind,
-        indicator=np.zeros(len(order), np.int8) if indicator is None else indicator[order],
+        indicator=np.zeros(len(kind), np.int8) if indicator is None else indicator,
     )
-    return tracks, zero_us
 
 
 def _arrange(samples: Samples) -> tuple[tuple[str, ...], NDArray[np.int64], NDArray[np.int64]]:

@@ -27,7 +27,7 @@ from intently.formats.tables import (
 )
 from intently.scene import Indicator, Kind, Scene, Tracks
 
-_INDICATORS = {
+INDICATORS = {
     **{state.name.lower(): state for state in Indicator},
     **dict.fromkeys(("none", "hazard", "both"), Indicator.OFF),
 }
@@ -176,7 +176,7 @@ def _samples(table: Table, layout: _Layout) -> Samples:
         values={key: table.numbers(name) for key, name in columns.items() if name in table},
         kind=_kinds(table, layout.kind) if layout.kind in table else None,
         indicator=(
-            table.codes("indicator", _INDICATORS, Indicator.UNKNOWN)
+            table.codes("indicator", INDICATORS, Indicator.UNKNOWN)
             if "indicator" in table
             else None
         ),
