@@ -15,6 +15,7 @@ _HOMES = {
     "infer": "api.inference",
     "load_rules": "logic.book",
     "analyze": "api.analyze",
+    "copy_rules": "driving.books",
     "demo": "api.analyze",
     "explain": "api.stored",
     "train": "api.train",

@@ -68,11 +68,10 @@ class Analysis:
         name = scenes[0].name if len(scenes) == 1 else f"{len(scenes)} recordings"
         name += " (simulated)" * all(scene.simulated for scene in scenes)
         users = sum(len(scene.tracks.ids) for scene in scenes)
-        lines = [
-            f"{name}: {users:,} road users, {len(self.frames):,} rows, {len(self.passages):,} passages"
-        ]
-        for (rule,), rows in sorted(self.violations.partition_by("rule", as_dict=True).items()):
-            counts = (f"{(rows['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
+        rows, passages = len(self.frames), len(self.passages)
+        lines = [f"{name}: {users:,} road users, {rows:,} rows, {passages:,} passages"]
+        for (rule,), judged in sorted(self.violations.partition_by("rule", as_dict=True).items()):
+            counts = (f"{(judged['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
             lines.append(f"  {rule}: {', '.join(counts)}")
         return "\n".join(lines)
 

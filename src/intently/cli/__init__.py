@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from intently.cli.driving import analyze, demo, explain
+from intently.cli.driving import analyze, demo, explain, rules
 from intently.cli.check import check
 from intently.cli.infer import infer
 from intently.cli.train import train
@@ -24,6 +24,7 @@ COMMANDS: list = [
     demo,
     analyze,
     explain,
+    rules,
     train,
 ]
 for command in COMMANDS:

@@ -63,6 +63,11 @@ def explain(
     echo(intently.explain(folder, track, time, why_not=why_not, recording=recording))
 
 
+def rules(folder: Annotated[Path, Argument(metavar="DIR", help="Where to put them.")]) -> None:
+    """Copy the shipped driving rule books, to edit and give as --rules."""
+    echo("\n".join(map(str, intently.copy_rules(folder))))
+
+
 def _summarize(analysis: "Analysis", out: Path) -> None:
     echo(analysis.summary())
     echo(f"Report: {out / 'report.html'}")

@@ -1,10 +1,13 @@
 """The rule books in force: those shipped, with the user's in place of them or on top."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 
 from intently.errors import InputError
+from intently.files import staged_folder
 from intently.logic import RuleBook, load_rules
 
 SHIPPED = Path(__file__).parent / "rules"
@@ -40,6 +43,18 @@ def load_books(paths: Iterable[Path] = ()) -> Books:
             raise InputError(f"{file} is a second rule book for {name!r}. Give only one.")
         (replaced if name in shipped else added)[name] = book
     return Books(replaced, added)
+
+
+def copy_rules(folder: str | PathLike[str]) -> list[Path]:
+    """Copy the shipped rule books into `folder`, to edit and then give as `rules`."""
+    books = sorted(SHIPPED.glob("*.lp"))
+    copies = [Path(folder, book.name) for book in books]
+    if taken := next((copy for copy in copies if copy.exists()), None):
+        raise InputError(f"{taken} is there already. Choose an empty folder.")
+    with staged_folder(Path(folder)) as scratch:
+        for book in books:
+            shutil.copyfile(book, scratch / book.name)
+    return copies
 
 
 def predicate_of(atom: str) -> str:
