@@ -152,15 +152,17 @@ def _diagnose(
 def _unlogged_lights(record: Record, visits: Visits, end_s: float) -> dict[Movement, Timeline]:
     """For each movement whose light is often unknown, that light completed from traffic."""
     probes_s = np.linspace(0, end_s, 500)
-    logged, evidence = {}, {}
+    completed = {}
     for rows in visits.rows_by("junction").values():
-        here, junction = visits[rows], None
+        here, streams = visits[rows], {}
         for lane, arm, maneuver in here.rows_by("lane", "arm", "maneuver"):
             movement = (lane, maneuver if (lane, maneuver) in record.governors else None)
-            if record.governors.get(movement, _PERHAPS) is _PERHAPS or movement in logged:
+            if record.governors.get(movement, _PERHAPS) is _PERHAPS:
                 continue
-            shown = record.shown(movement)
-            if np.mean(known_of(shown.at(probes_s)) < 0.5) > _UNLOGGED_SHARE:
-                junction = junction or hidden.Junction(here, end_s)
-                logged[movement], evidence[movement] = shown, junction.frames(arm, maneuver, shown)
-    return dict(zip(logged, hidden.complete([*logged.values()], [*evidence.values()]), strict=True))
+            if np.mean(known_of(record.shown(movement).at(probes_s)) < 0.5) > _UNLOGGED_SHARE:
+                streams[movement] = arm, maneuver
+        logged = {stream: record.shown(movement) for movement, stream in streams.items()}
+        guesses = hidden.infer_from_traffic(here, logged, end_s) if logged else {}
+        for movement, stream in streams.items():
+            completed[movement] = hidden.completed(record.shown(movement), guesses[stream])
+    return completed

@@ -27,7 +27,8 @@ from intently.scene import Light
 # move off before green or, where red with amber announces it, before the middle of that.
 SLOWEST_REACTION_S = 1.7
 LONGEST_LAG_S = 10.0
-_FEWEST_STARTS = 5
+_FEWEST = 5  # Queue starts needed for a lag.
+_ALWAYS = (-np.inf, -np.inf)
 _START_ERROR_S = 0.15  # How far off, on the whole, the measured moment of moving off may be.
 _DECISIVE = 12.0  # Log odds needed to give a signal, or a stretch of time, a lag of its own.
 _GRID_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 0.1, 0.2)
@@ -58,7 +59,7 @@ class Starts:
         warning_s = np.where(warned, green_s - episodes.start_s[onset - 1], 0)
         queue = usable < len(start_s)
         starts = Starts(time_s, time_s - green_s, warning_s, episodes.blur_s[onset], queue)
-        return starts[np.abs(starts.delay_s) < LONGEST_LAG_S]
+        return starts[(np.abs(starts.delay_s) < LONGEST_LAG_S) & (queue | (starts.delay_s < 0))]
 
     @staticmethod
     def joined(parts: list["Starts"]) -> "Starts":
@@ -83,7 +84,7 @@ class Lag:
     low_s: float
     high_s: float
     starts: int
-    onset_s: tuple[float, float] = (-np.inf, -np.inf)  # It began between these times.
+    onset_s: tuple[float, float] = _ALWAYS  # It began between these times.
 
     @property
     def contradicts(self) -> bool:
@@ -106,24 +107,24 @@ Clock = tuple[Lag, ...]  # In order of time; empty when traffic says too little.
 def find_clocks(starts: Mapping[str, Starts]) -> dict[str, Clock]:
     """The signals share a clock, unless one's own traffic plainly says otherwise."""
     shared = _clock(Starts.joined(list(starts.values())))
-    clocks = {}
-    for signal, own_starts in starts.items():
-        own = _clock(own_starts)
-        differs = (
-            any(lag.contradicts for lag in own + shared)
-            and _support(own, own_starts) - _support(shared, own_starts) > _DECISIVE
-        )
-        clocks[signal] = own if own and differs else shared
-    return clocks
+    departures = {signal: _departure(own, shared) for signal, own in starts.items()}
+    if any(departures.values()):
+        shared = _clock(Starts.joined([starts[name] for name in starts if not departures[name]]))
+    return {
+        signal: (*(lag for lag in shared if not own or lag.onset_s < own[0].onset_s), *own)
+        for signal, own in departures.items()
+    }
 
 
-def estimate_lag(starts: Starts, onset_s: tuple[float, float] = (-np.inf, -np.inf)) -> Lag | None:
+def estimate_lag(
+    starts: Starts, onset_s: tuple[float, float] = _ALWAYS, fewest: int = _FEWEST
+) -> Lag | None:
     """None unless most of the starts, and enough of them, keep time with green."""
-    center_s = _GRID_S[_agreement(starts, _GRID_S).sum(axis=0).argmax()]
+    center_s = _GRID_S[_agreement(starts[starts.queue], _GRID_S).sum(axis=0).argmax()]
     median_s = TYPICAL_REACTION_S - center_s
     for _ in range(2):
         prompt = starts[starts.queue & (np.abs(starts.delay_s - median_s) < 2)]
-        if len(prompt) < max(_FEWEST_STARTS, starts.queue.sum() / 2):
+        if len(prompt) < max(fewest, starts.queue.sum() / 2):
             return None
         median_s = float(np.median(prompt.delay_s))
     spread_s = 1.48 * np.median(np.abs(prompt.delay_s - median_s)) + 1 / len(prompt)
@@ -152,37 +153,58 @@ def _jumped_s(starts: Starts, estimate_s: float) -> float:
 
 def corrected(timeline: Timeline, clock: Clock) -> Timeline:
     """The timeline on the tracks' clock; unknown while it is not clear which lag applies."""
-    result = timeline.shifted(-clock[0].correction_s) if clock else timeline
-    for lag in clock[1:]:
-        result = result.spliced(BLANK, lag.onset_s[0])
-        result = result.spliced(timeline.shifted(-lag.correction_s), lag.onset_s[1])
+    result = timeline
+    for lag in clock:
+        shifted = timeline.shifted(-lag.correction_s)
+        if lag.onset_s == _ALWAYS:
+            result = shifted
+        else:
+            result = result.spliced(BLANK, lag.onset_s[0]).spliced(shifted, lag.onset_s[1])
     return result
 
 
-def _clock(starts: Starts) -> Clock:
+def _clock(starts: Starts, onset_s: tuple[float, float] = _ALWAYS, fewest: int = _FEWEST) -> Clock:
     """One lag throughout, or two if the clock jumped."""
-    if len(starts) >= 2 * _FEWEST_STARTS:
-        before = _agreement(starts, _GRID_S).cumsum(axis=0)
-        gain = before.max(axis=1) + (before[-1] - before).max(axis=1) - before[-1].max()
-        jump = int(gain.argmax()) + 1
+    if len(starts) >= 2 * _FEWEST:
+        before = _agreement(starts, _GRID_S).cumsum(axis=0)[:-1]
+        after = _agreement(starts, _GRID_S).sum(axis=0) - before
+        gain = np.r_[0, before.max(axis=1) + after.max(axis=1) - (before + after).max()]
         if gain.max() > _DECISIVE:
-            plausible = np.flatnonzero(gain[:-1] > gain.max() - 3)
-            onset_s = starts.time_s[plausible[0]], starts.time_s[plausible[-1] + 1]
-            early, late = estimate_lag(starts[:jump]), estimate_lag(starts[jump:], onset_s)
+            jump, jump_s = _onset(starts, gain)
+            early, late = estimate_lag(starts[:jump], onset_s), estimate_lag(starts[jump:], jump_s)
             if early and late and (early.contradicts or late.contradicts):
                 return early, late
-    lag = estimate_lag(starts)
+    lag = estimate_lag(starts, onset_s, fewest)
     return (lag,) if lag else ()
 
 
+def _departure(starts: Starts, shared: Clock) -> Clock:
+    """One signal's own clock, from when it parts from the shared one; empty if it never does."""
+    if not shared or not len(starts):
+        return ()
+    shared_s = np.zeros((len(starts), 1))
+    for lag in shared:
+        shared_s[starts.time_s >= lag.onset_s[0]] = lag.estimate_s
+    better = _agreement(starts, _GRID_S) - _agreement(starts, shared_s)
+    gain = better[::-1].cumsum(axis=0)[::-1].max(axis=1)
+    if gain.max() <= _DECISIVE:
+        return ()
+    first, onset_s = _onset(starts, gain)
+    own = _clock(starts[first:], onset_s, fewest=3)
+    return own if any(lag.contradicts for lag in own + shared) else ()
+
+
+def _onset(starts: Starts, gain: Floats) -> tuple[int, tuple[float, float]]:
+    """The likeliest first row after a change, and the times between which it plausibly came."""
+    plausible = np.flatnonzero(gain > gain.max() - 3)
+    if not plausible[0]:
+        return 0, _ALWAYS
+    return int(gain.argmax()), (starts.time_s[plausible[0] - 1], starts.time_s[plausible[-1]])
+
+
 def _agreement(starts: Starts, lags_s: Floats) -> Floats:
-    """(starts, lags): log density of each start, allowing that some waited for something else."""
-    late_s = starts.delay_s[:, None] + lags_s - TYPICAL_REACTION_S
-    return np.log(0.01 + 0.64 * np.exp(-0.5 * (late_s / 0.5) ** 2)) * starts.queue[:, None]
-
-
-def _support(clock: Clock, starts: Starts) -> float:
-    lags_s = np.zeros(len(starts))
-    for lag in clock:
-        lags_s[starts.time_s >= lag.onset_s[1]] = lag.estimate_s
-    return float(_agreement(starts, lags_s[:, None]).sum())
+    """(starts, lags): how well each fits, as a log density. Some queues wait for something else,
+    and some drivers jump the light."""
+    delay_s = starts.delay_s[:, None] + lags_s
+    prompt = np.log(0.01 + 0.64 * np.exp(-0.5 * ((delay_s - TYPICAL_REACTION_S) / 0.5) ** 2))
+    return np.where(starts.queue[:, None], prompt, -2.0 * (delay_s < 0))

@@ -83,7 +83,9 @@ def find_stuck(episodes: Episodes, visits: Visits, free_turn: str, end_s: float)
             witnesses = telling & (visits.cross_s > from_s + 10) & (visits.cross_s < to_s)
         else:
             waited_s = np.minimum(visits.start_s, to_s) - np.maximum(visits.wait_from_s, from_s)
-            witnesses = (waited_s > 10) & (to_s - from_s > 4 * usual_s)
+            reds_s = durations_s[(episodes.light == Light.RED) & (durations_s > 0)]
+            long_s = min(np.median(reds_s) / 3, 10) if len(reds_s) else 10
+            witnesses = (waited_s > long_s) & (to_s - from_s > 4 * usual_s)
         if to_s - from_s > 2 * usual_s and (witnesses.sum() >= _WITNESSES or light == Light.AMBER):
             onset_s = from_s + usual_s / 2
             text = (
