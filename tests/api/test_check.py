@@ -98,5 +98,11 @@ def test_a_likely_misspelling_gets_one_suggestion(text, suggestion):
     assert f"Did you mean {suggestion}" in message
 
 
+def test_chances_that_do_not_add_up():
+    book = '1 {{ a; b }} 1. &chance(a, "0.7"). &chance(b, "{}").'
+    found = [[kind for kind, _ in problems(book.format(chance))] for chance in (0.2, 0.3, 0.4)]
+    assert found == [["chances"], [], ["chances"]]
+
+
 def test_numbered_names_are_not_misspellings():
-    assert problems("{ lane1; lane2; side_a; side_b }.") == []
+    assert problems("{ lane1; lane2; side_a; side_b }. &sensor(sides, side_a, 0, 0).") == []

@@ -1,10 +1,13 @@
 import json
 from dataclasses import fields
+from itertools import compress
 from pathlib import Path
 
+import clingo
 import pytest
 
 from intently.errors import InputError
+from intently.logic import Evidence, RuleBook
 from intently.logic.ground import ground_book, ground_program
 from intently.logic.parse import RuleText, read_book, split_term
 from intently.logic.program import NOTHING, Program
@@ -94,6 +97,32 @@ def test_shown_atoms(text, expected):
     assert shown(ground(text)) == expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n(1..4). 1 { q(R,C) : n(C) } 1 :- n(R). :- q(R,C), q(S,D), R < S, |C - D| = (0; S - R).",
+        "{ a; b }. c :- not not a. :- not c, b.",
+        r'{ p("a b"; "x\"y"; -1; (1,2); (); f(g)) } 1. q(X) :- p(X).',
+        "{ a(1..3) }. s(S) :- S = #sum { X : a(X) }. m(M) :- M = #max { X : a(X) }. :- s(3).",
+        "{ a(1..3) }. b :- a(_). c :- not a(_). d(N) :- N = { a(X) : X * X > 1 }.",
+        "k(1..2). K { a(K,1..3) } K :- k(K).",
+        "{ a; a } 1. 1 { b } 1. { c } 0. 0 { } 0.",
+        "{ a(X) : X = 1..2 } = 1 :- b(Y). b(1..2).",
+        "{ d(0..3) }. e(Y) :- d(X), 2 * Y = X. f(X) :- d(20 * X).",
+        "p(1,2; 3). { q(X) : p(X) }. { a'; _b } :- 1 < 2 < 3.",
+    ],
+)
+def test_the_frames_are_the_answer_sets(text):
+    control = clingo.Control(["0"])
+    control.add(text)
+    control.ground()
+    with control.solve(yield_=True) as models:
+        expected = {frozenset(map(str, model.symbols(atoms=True))) for model in models}
+    book = RuleBook(ground(text))
+    stories = book.top_stories(Evidence.of_one({}), 50, book.atoms)
+    assert {frozenset(compress(book.atoms, story.holds[0])) for story in stories} == expected
+
+
 def test_constants_override_the_book():
     text = '#const n = 1. #const p = "0.5". { a(1..n) }. &chance(a(1), p).'
     program = ground(text, n="2", p="0.25")
@@ -149,6 +178,7 @@ def test_terms_split_around_strings_and_tuples():
         ("a(0xFFFFFFFF).", "32 bits", "0xF"),
         ("b. a(X * X) :- X = 70000.", "70000 . 70000 does not fit", "a(X"),
         ("a(1). a(X + X) :- a(X), X > 0.", "32 bits", "a(X"),
+        ("a(1). a(X * 2) :- a(X).", "32 bits", "a(X"),
         ("{ a }. &chance(a, 0.5).", 'Write "0.5"', "0.5"),
         ('{ a }. &chance(a, "1.5").', "from 0 to 1", '"1.5"'),
         ('&weight("nan").', "0 or more", '"nan"'),

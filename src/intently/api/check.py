@@ -12,7 +12,7 @@ from intently.logic.book import RuleBook
 from intently.logic.conflict import find_conflict
 from intently.logic.frame import Definitions
 from intently.logic.ground import ground_book
-from intently.logic.lint import fleeting_choices, misspellings, untempered_sensors
+from intently.logic.lint import fleeting_choices, misspellings, rescaled_choices, untempered_sensors
 from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program, Source
 from intently.logic.reachable import dead_ends, impossible_atoms
@@ -23,7 +23,9 @@ _LISTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    kind: str  # unsatisfiable, never_holds, dead_end, should_persist, misspelling or unchecked
+    kind: (
+        str  # unsatisfiable, never_holds, dead_end, chances, should_persist, misspelling, unchecked
+    )
     message: str
 
 
@@ -60,7 +62,9 @@ def check_rules(
     typos = [*grounding.warnings]
     places = {warning.partition(" ")[0] for warning in typos}
     typos += [
-        text for text in misspellings(read_book(source)) if text.partition(" ")[0] not in places
+        text
+        for text in misspellings(read_book(source), program)
+        if text.partition(" ")[0] not in places
     ]
     problems = [*_logical_problems(program), *(Problem("misspelling", text) for text in typos)]
     counts = len(program.names), len(program.rules), len(program.choices)
@@ -83,6 +87,14 @@ def _logical_problems(program: Program) -> Iterator[Problem]:
     definitions = Definitions(program)
     yield from _never_holding(definitions)
     yield from _dead_ends(program)
+    for choice, total in rescaled_choices(definitions):
+        problem = f"The chances of this choice add up to {total:.6g}, so they are rescaled."
+        yield Problem("chances", _citing(problem, choice.source))
+    yield from _fleeting(definitions)
+
+
+def _fleeting(definitions: Definitions) -> Iterator[Problem]:
+    program = definitions.program
     for choice, cause in fleeting_choices(definitions):
         problem = (
             f"{_listed([program.names[option] for option in choice.options])}: drawn afresh in "

@@ -78,7 +78,7 @@ class ColumnReader:
         if members is None:
             known = [*self.book.atoms, *(s.name for s in self.book.program.sensors), *self.groups]
             entries = (f"{group}={label}" for group in self.groups for label in self.groups[group])
-            remedy = did_you_mean(name, entries if "=" in name else [*known, *KEYS])
+            remedy = did_you_mean(name.lower(), entries if "=" in name else [*known, *KEYS])
             raise InputError(
                 f"{table.name}: the column {name!r} names no atom, sensor or group of the rule "
                 f"book.{remedy or ' Rename it or remove it.'}"
@@ -138,15 +138,17 @@ class ColumnReader:
 
 
 def probabilities(table: Table, name: str) -> NDArray[np.float64]:
-    cells = table.frame[name]
+    cells = table.frame.get_column(name)
     if cells.dtype == pl.String:  # Text files arrive as text; most of it is plain numbers.
         numbers = cells.cast(pl.Float64, strict=False)
         cells = numbers if numbers.null_count() == cells.null_count() else cells
-    if not cells.dtype.is_numeric():
+    if cells.dtype.is_float() or cells.dtype.is_integer():
+        values = cells.to_numpy().astype(np.float64, copy=False)
+    else:
         text = table.text(name)
         cells = text.str.to_lowercase().replace_strict(_TRUTHS, default=text)
-    values = replace(table, frame=cells.to_frame(name)).numbers(name)
-    for row in np.flatnonzero((values < 0) | (values > 1))[:1]:
+        values = replace(table, frame=cells.to_frame(name)).numbers(name)
+    for row in ((values < 0) | (values > 1)).nonzero()[0][:1]:
         table.refuse(
             row,
             f"{name} is {values[row]:.15g}, which is outside 0 to 1. "

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -68,8 +67,8 @@ class Monitor:
 
     def _line(self, frame: dict[str, Any], name: str, number: int) -> Iterator[dict[str, Any]]:
         ends = frame.pop("_end", False)
-        table = open_table(frame or {"": [None]}, KEYS)
-        table = replace(table, name=name, rows=np.array([number]))
+        cells = pl.DataFrame({column: [value] for column, value in frame.items()})
+        table = Table(cells, name, np.array([number]))
         if not ends or frame.keys() - {"track_id"}:
             yield from self._step(table).iter_rows(named=True)
         if ends:

@@ -1,5 +1,6 @@
 """The smallest set of rules and readings that no story can satisfy."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from intently.logic.unroll import Unrolling
 from intently.logic.why import cite
 
 MAX_UNROLLED_STATEMENTS = 100_000
+MAX_UNROLLED_ROWS = 1024
 MAX_ROUNDS = 200
 
 
@@ -46,7 +48,21 @@ class Conflict:
 
     def __str__(self) -> str:
         rules = (line for source in self.rules for line in cite(source))
-        return "\n".join([*map(str, self.readings), *rules])
+        alike = defaultdict(list)
+        for reading in self.readings:
+            alike[reading.column, reading.value].append(reading)
+        readings = (
+            f"{first}, and in {len(later)} more rows up to {later[-1].time_s:g} s"
+            if later
+            else str(first)
+            for first, *later in alike.values()
+        )
+        unresolved = (
+            []
+            if self.rules or self.smallest
+            else ["(with rules or earlier rows that the search did not reach)"]
+        )
+        return "\n".join([*readings, *rules, *unresolved])
 
 
 def find_conflict(
@@ -58,7 +74,7 @@ def find_conflict(
     conflict spans more rows than can be unrolled.
     """
     size = 1 + len(program.rules) + sum(len(choice.options) for choice in program.choices) * 3
-    longest = min(len(time_s), max(MAX_UNROLLED_STATEMENTS // size, 2))
+    longest = min(len(time_s), MAX_UNROLLED_ROWS, max(MAX_UNROLLED_STATEMENTS // size, 2))
     for length in dict.fromkeys(min(2**power, longest) for power in range(20)):
         start = len(time_s) - length
         readings = [certainties(row) for row in range(start, len(time_s))]

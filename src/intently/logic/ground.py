@@ -18,7 +18,7 @@ from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program
 from intently.logic.program_json import load_program
 
-MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than an idle one.
+MAX_SECONDS = 5.0  # Of processor time, so that a busy machine refuses no more than an idle one.
 NO_CONSTANTS: Mapping[str, str] = MappingProxyType({})
 
 

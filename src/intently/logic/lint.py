@@ -1,4 +1,4 @@
-"""Faults that grounding lets pass: readings that ought to persist, and typos."""
+"""Faults that grounding lets pass: fleeting readings, chances that do not add up, typos."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from intently.logic.frame import Definitions
 from intently.logic.parse import STRING, RuleText, code_of
-from intently.logic.program import ALWAYS, Choice, Source
+from intently.logic.program import ALWAYS, Choice, Program, Source
 
-_NAME = re.compile(rf"{STRING}|[#&]\w+|(?<!\w)([a-z]\w{{3,39}})(?!\w)")
+_NAME = re.compile(rf"{STRING}|[#&]\w+|(?<!\w)([a-z][A-Za-z_]{{3,39}})(?!\w)")
 
 
 def fleeting_choices(definitions: Definitions) -> Iterator[tuple[Choice, Choice]]:
@@ -43,6 +43,18 @@ def untempered_sensors(definitions: Definitions) -> Iterator[tuple[str, Source]]
             yield sensor.name, sensor.source
 
 
+def rescaled_choices(definitions: Definitions) -> Iterator[tuple[Choice, float]]:
+    """Choices whose fixed chances cannot be taken as written, each with their sum."""
+    last = {chance.atom: chance for chance in definitions.program.chances}
+    for choice in definitions.program.choices:
+        stated = [last[option] for option in choice.options if option in last]
+        if choice.upper == 1 and not any((*choice.offered, *(each.body for each in stated))):
+            total = sum(chance.probability for chance in stated)
+            no_rest = choice.lower == 1 and len(stated) == len(choice.options)
+            if total > 1 + 1e-9 or (no_rest and total < 1 - 1e-9):
+                yield choice, total
+
+
 class _Basis:
     """The choices on which literals rest within a frame, and the choices that last."""
 
@@ -63,10 +75,11 @@ class _Basis:
         return list(dict.fromkeys(c for atom in atoms for c in self.definitions.choices[atom]))
 
 
-def misspellings(files: Sequence[RuleText]) -> Iterator[str]:
+def misspellings(files: Sequence[RuleText], program: Program) -> Iterator[str]:
     """Names written only once that are one slip of the hand from a name written elsewhere."""
     found = [(file, match) for file in files for match in _NAME.finditer(code_of(file)) if match[1]]
     counts = Counter(match[1] for _, match in found)
+    counts.update(sensor.name.partition("(")[0] for sensor in program.sensors)  # Also a column.
     alike = defaultdict(list)
     for name in counts:
         for key in _slips(name):
@@ -88,6 +101,6 @@ def _slips(name: str) -> list[str]:
 
 
 def _is_slip(name: str, other: str) -> bool:
-    """Numbered and lettered names, such as lane1 and lane2 or side_a and side_b, are meant."""
-    stems = {re.sub(r"\d+|_[a-z](?![a-z])", "", each) for each in (name, other)}
+    """Lettered names, such as side_a and side_b, are meant."""
+    stems = {re.sub(r"_[a-z](?![a-z])", "", each) for each in (name, other)}
     return len(stems) > 1

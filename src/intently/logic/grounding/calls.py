@@ -1,6 +1,7 @@
 """What rewritten rules call during grounding: to report progress, and to check arithmetic."""
 
 import operator
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,9 @@ from clingo.ast import AST, ASTType, Sign
 
 from intently.logic.grounding.statements import Statement
 from intently.logic.parse import MAX_INTEGER, too_large
+
+# It overflows no sooner than a sum does, and clingo can solve it for its variable.
+_SMALL_MULTIPLE = re.compile(r"\((\d|10)\*[A-Z]\w*\)|\([A-Z]\w*\*(\d|10)\)")
 
 
 @dataclass(slots=True)
@@ -76,7 +80,10 @@ class CheckedArithmetic(ast.Transformer):
     def visit_BinaryOperation(self, term: AST, matched: bool = False) -> AST:
         term = term.update(**self.visit_children(term, matched))
         operator = ast.BinaryOperator(term.operator_type)
-        if operator not in self.operators:
+        safe = ast.BinaryOperator.Plus not in self.operators and _SMALL_MULTIPLE.fullmatch(
+            str(term)
+        )
+        if safe or operator not in self.operators:
             return term
         labels = (Number(self.index), String(self.operators[operator]))
         arguments = [ast.SymbolicTerm(term.location, label) for label in labels]

@@ -74,7 +74,7 @@ def instantiate(statements: Sequence[Statement], progress: Progress) -> Instance
     calls = Calls(statements, progress)
     instances = _ground(statements, calls, _PRODUCTS)
     texts = [statement.source.text for statement in statements]
-    if any("+" in text or "-" in text.replace(":-", "") for text in texts) and (
+    if any(re.search(r"[+*]|(?<!:)-", text) for text in texts) and (
         calls.saw_large or _has_large_number(instances, statements)
     ):
         instances = _ground(statements, calls, _PRODUCTS | _SUMS)
