@@ -30,15 +30,21 @@ FRAME_TIMES = """async (keys) => {
 
 
 def measure_making(board: Scoreboard, findings: list[Findings], path: Path) -> None:
-    seconds = []
+    seconds, cpu_start = [], time.process_time()
     for _ in range(5):
         start = time.perf_counter()
         html = render_report(findings)
         seconds.append(time.perf_counter() - start)
-    path.write_text(html, encoding="utf-8")
     board.note("rows", len(findings[0].frames), "{:,}")
+    board.note("making the page, CPU time", (time.process_time() - cpu_start) / 5, "{:.2f} s")
+    path.write_text(html, encoding="utf-8")
     board.at_most("making the page, median of 5", np.median(seconds), 0.3, "{:.2f} s")
     board.at_most("file size", path.stat().st_size / 1e6, 5, "{:.1f} MB")
+
+
+def cpu_seconds(browser: Browser) -> float:
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+    return sum(process["cpuTime"] for process in processes["processInfo"])
 
 
 def measure_playing(board: Scoreboard, browser: Browser, path: Path) -> None:
@@ -51,7 +57,10 @@ def measure_playing(board: Scoreboard, browser: Browser, path: Path) -> None:
     page.select_option("#speed", "5")
     page.click("#play")
     for name, keys in (("playing at 5x", ""), ("playing and panning", "wasd")):
+        before_s = cpu_seconds(browser)
         frames_ms = page.evaluate(FRAME_TIMES, keys)
+        each_ms = 1000 * (cpu_seconds(browser) - before_s) / len(frames_ms)
+        board.note(f"{name}: the whole browser's CPU time per frame", each_ms, "{:.1f} ms")
         board.note(f"{name}: median frame", np.median(frames_ms), "{:.1f} ms")
         board.at_most(
             f"{name}: 95th percentile", np.percentile(frames_ms, 95), SMOOTH_MS, "{:.1f} ms"

@@ -13,7 +13,7 @@ SAMPLES = 101  # Per track, at 10 Hz.
 UTM_M = np.array([604_700.0, 5_792_700.0])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     path = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -23,9 +23,9 @@ def browser():
         yield driver.chromium.launch(executable_path=path)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab(browser):
-    """One tab for all the tests, since starting one costs more than most of them do."""
+    """One tab for a file of tests, since starting one costs more than most tests do."""
     page = browser.new_page()
     page.set_default_timeout(20_000)
     return page

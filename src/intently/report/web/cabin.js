@@ -43,7 +43,7 @@ function controlRow(times, name, values) {
 
 function gazeRows(times, { x, target }) {
   const tint = tints(target.names);
-  const colorOf = (name) => (["elsewhere", "ahead"].includes(name) ? "#e4e8ed" : tint(name));
+  const colorOf = (name) => (["elsewhere", "ahead"].includes(name) ? "#ccd3dc" : tint(name));
   const side = (leftward) =>
     `${percent(Math.abs(leftward))} of the view ${leftward < 0 ? "right" : "left"} of center`;
   return [
@@ -88,11 +88,13 @@ function drawRegion(context, { kind, name }, { visible, occluded }, looked) {
   context.fillText(words(looked ? name : kind), left, top - 7);
 }
 
-/** Recent points fade; a blink breaks the trail. */
+/** Recent points fade; a blink breaks the line between them. */
 function drawGaze(context, times, { x, y }, now, width, height) {
   for (let i = Math.max(lastAtMost(times, times[now] - TRAIL_S), 0) + 1; i <= now; i++) {
-    if (isNaN(x[i] + x[i - 1])) continue;
+    if (isNaN(x[i])) continue;
     context.globalAlpha = Math.max(0, 0.8 * (1 - (times[now] - times[i]) / TRAIL_S));
+    shade(context, disc(x[i] * width, y[i] * height, 2), GAZE_COLOR);
+    if (isNaN(x[i - 1])) continue;
     const step = new Path2D(
       `M${x[i - 1] * width} ${y[i - 1] * height}L${x[i] * width} ${y[i] * height}`,
     );

@@ -2,7 +2,7 @@
 
 import { levelsOf } from "levels.js";
 import { labelAt } from "recording.js";
-import { showFinding, watch } from "state.js";
+import { seek, showFinding, watch } from "state.js";
 import {
   badge,
   byId,
@@ -20,6 +20,7 @@ import {
 const VERDICT_ORDER = ["violated", "warning", "cannot_judge", "complied"];
 const VERDICT_SIGNS = { violated: "✕", warning: "!", cannot_judge: "?", complied: "✓" };
 const MOST_CHIPS = 24;
+const READABLE_S = 0.2; // While playing, the figures change no faster than this.
 
 /** Each line supports the nearest shallower one above it. */
 function nest(lines) {
@@ -67,6 +68,12 @@ function chip(finding, current) {
   );
 }
 
+function passageChip(passage) {
+  const time = passage.enter_s ?? passage.exit_s;
+  const text = `${words(passage.maneuver ?? "passage")} at ${seconds(time ?? 0)}`;
+  return time != null && el("button", { className: "badge", onclick: () => seek(time) }, text);
+}
+
 function drawWho({ track, finding }) {
   if (!track)
     return fill(
@@ -86,6 +93,7 @@ function drawWho({ track, finding }) {
       findings.slice(0, MOST_CHIPS).map((each) => chip(each, finding)),
       findings.length > MOST_CHIPS && badge("", `and ${findings.length - MOST_CHIPS} more`),
     ),
+    track.passages.length > 1 && el("div", { className: "chips" }, track.passages.map(passageChip)),
   );
   if (hadFocus) byId("who").querySelector('[aria-current="true"]')?.focus();
 }
@@ -169,6 +177,9 @@ function drawWhy(shown) {
 export function mountInspector() {
   watch((s) => [s.track, s.finding], drawWho);
   watch((s) => [s.finding], drawVerdict);
-  watch((s) => [s.track, s.playing ? seconds(s.time) : s.time], drawMoment);
+  watch(
+    (s) => [s.track, s.playing, s.playing ? Math.floor(s.time / s.speed / READABLE_S) : s.time],
+    drawMoment,
+  );
   watch((s) => [s.recording, explanationNow(s)], drawWhy);
 }

@@ -49,9 +49,10 @@ export function levelsOf({ labels, otherLabels, frames }, track) {
     const isFlag = runs.names.every((name) => name === "true" || name === "false");
     return { title: sentence(column), runs, ...(isFlag && YES_OR_NO) };
   });
+  // A flag that never holds, or a name that repeats the id, says nothing.
   const applies = ({ column, runs }) =>
     spansOf(runs, frames.time, track.first, track.last).some(
-      ({ label }) => column || label !== "false",
+      ({ label }) => column || !["false", track.id].includes(label),
     );
   track.levels ??= [...LEVELS.map((level) => ({ ...level, runs: labels[level.column] })), ...others]
     .filter(applies)

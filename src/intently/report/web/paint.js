@@ -5,7 +5,7 @@ export const QUIET = "#5c6878";
 export const ALARM = "#c8400f";
 export const INFERRED = "#6b3fa0";
 export const NO_MANEUVER = "#8b96a5";
-export const FONT = "500 11px Inter, system-ui, sans-serif";
+const FONT = "500 11px Inter, system-ui, sans-serif";
 
 export const MANEUVER_COLORS = {
   left: "#0072b2",
@@ -81,7 +81,7 @@ export function roundStep(least) {
 }
 
 /** Black or white, whichever reads better on a "#rrggbb" color. */
-export function inkOn(color) {
+function inkOn(color) {
   const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
   return 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? INK : "white";
 }
