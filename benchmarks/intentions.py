@@ -144,7 +144,7 @@ def shared_lanes(board: Scoreboard, seed: int) -> None:
 
 def simulated_hour(board: Scoreboard, seed: int) -> None:
     board.section("SUMO, an hour with turning lanes, against SUMO's own state")
-    run = simulate(Scenario(duration_s=3600, seed=seed))
+    run = simulate(Scenario(duration_s=3600, runner_share=0.1, seed=seed))
     (scene,) = intently.read_scenes(run.recording)
     whole, live = intently.analyze(scene), intently.analyze(scene, live=True)
     for mode, analysis in (("hindsight", whole), ("live", live)):
