@@ -124,7 +124,7 @@ class Reasoning:
         return self._explainers[frame.book].why(atom, set(frame.now), set(frame.before))
 
     def _explain(self, frame: Frame) -> Iterator[Reason]:
-        book, said = self.books[frame.book], set[why.Reason]()
+        book, said = self.books[frame.book], set[str]()
         for atom in book.headlines:
             if atom in frame.now:
                 yield from _flatten(self._why(frame, atom), 0, said, negative=False)
@@ -134,14 +134,14 @@ class Reasoning:
 
 
 def _flatten(
-    step: why.Reason, depth: int, said: set[why.Reason], negative: bool
+    step: why.Reason, depth: int, said: set[str], negative: bool
 ) -> Iterator[Reason]:
     """A proof as lines. Unless `negative`, what does not hold is stated but not explained."""
     text = _OPENINGS.get(step.kind, step.claim)
-    if step in said or not (step.holds or negative):
+    if (step.atom in said and step.kind not in _OPENINGS) or not (step.holds or negative):
         yield Reason(depth, text)
         return
-    said.add(step)
+    said.add(step.atom)
     yield _cited(depth, text, step.source)
     for reason in step.because:
         yield from _flatten(reason, depth + 1, said, negative)

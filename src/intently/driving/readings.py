@@ -17,6 +17,7 @@ _FIT_PAST_EXIT_M = 20.0
 _LANE_CHANGE_M = 15.0  # Each such length before the line makes an unusual lane that much likelier.
 _CORNERING_MPS2 = 5.0  # Drivers seldom take a bend harder than this,
 _BRAKING_MPS2 = 4.5  # or brake harder than this for one.
+_OVERRUN_M = 3.0
 _PACE_REACH_M = 35.0
 _SURE_ACCELERATION_MPS2 = 0.8
 _STRAIGHT = MANEUVERS.index("straight")  # Left and right come before it.
@@ -25,6 +26,7 @@ _MOTION_MEMORY_S = 0.15
 
 def read_phase(situation: Situation) -> Columns:
     margin_m = 2 * situation.live * situation.motion.position_sigma_m
+    off_road_m = situation.outside_m(LaneUse.ROAD)
     return {
         "on_wheels": situation.motorized | situation.cycling,
         "motorized": situation.motorized,
@@ -33,7 +35,7 @@ def read_phase(situation: Situation) -> Columns:
         "past_exit": situation.past_exit_m > margin_m,
         "rolling": situation.rolling,
         "standing": situation.standing,
-        "beside_lane": ~_within(situation, (LaneUse.ROAD,), situation.motion.position_sigma_m),
+        "beside_lane": (off_road_m > situation.motion.position_sigma_m) & (off_road_m < np.inf),
     }
 
 
@@ -55,6 +57,7 @@ def read_maneuver(situation: Situation) -> Columns:
         **{f"path={name},usual": fit[:, at, 0] for at, name in enumerate(MANEUVERS)},
         **{f"path={name},unusual": fit[:, at, 1] for at, name in enumerate(MANEUVERS)},
         **_pace(situation, approaching),
+        **_grounds(situation),
         "close_behind": situation.leader[1] < 4 + 1.5 * situation.motion.speed_mps,
         "may_be_stopping": (light[:, Light.UNKNOWN] > 0.5)
         & (situation.motion.acceleration_mps2 < SLOWING_MPS2),
@@ -69,24 +72,16 @@ def read_activity(situation: Situation) -> Columns:
         unlit = (keys == 0) & (situation.progress.inbound >= 0)  # This map marks lanes with lights.
         light[unlit] = np.arange(len(Light)) == Light.OFF
     astray = situation.cycling & ~situation.columns["navigating"]
-    roadway = (LaneUse.ROAD, LaneUse.CROSSING)
+    off_roadway_m = np.minimum(*map(situation.outside_m, (LaneUse.ROAD, LaneUse.CROSSING)))
+    stopping_m = situation.motion.speed_mps**2 / (2 * _BRAKING_MPS2)
     return {
         **{f"light={state.name.lower()}": light[:, state] for state in Light},
         **_motion(situation),
         "may_walk": (situation.kind == Kind.PEDESTRIAN) | astray,
-        "on_roadway": _within(situation, roadway, 0.0),
-        "near_roadway": _within(situation, roadway, np.inf),
+        "on_roadway": off_roadway_m <= 0,
+        "near_roadway": off_roadway_m < np.inf,
+        "cannot_stop": stopping_m > _OVERRUN_M - np.minimum(situation.past_line_m, 0),
     }
-
-
-def _within(situation: Situation, uses: tuple[LaneUse, ...], margin_m: Floats | float) -> Mask:
-    """Whether each row is on a lane of these uses, or within the margin of its edge."""
-    lanes, site = situation.lanes, situation.site
-    half_width_m = np.where(site.lane_uses_in(uses), site.half_widths_m, np.nan)[lanes.lane]
-    margin_m = margin_m[lanes.row] if isinstance(margin_m, np.ndarray) else margin_m
-    inside = np.zeros(len(situation.tracks), bool)
-    inside[lanes.row[np.abs(lanes.offset_m) <= half_width_m + margin_m]] = True
-    return inside
 
 
 def _customs(situation: Situation) -> tuple[Mask, NDArray[np.float32]]:
@@ -107,7 +102,7 @@ def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask)
     """(rows, maneuvers, 2): the likelihood of each row on a usual and on an unusual path.
 
     On the approach only the present lane counts, since drivers change lanes to suit their plans.
-    Beyond it every stretch counts, whichever lane a path came from.
+    Beyond it every stretch counts; once the lane has been seen, whichever lane a path came from.
     """
     progress = situation.progress
     # Student's t with four degrees of freedom, in two dimensions.
@@ -119,8 +114,25 @@ def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask)
     lane_fit = _change(situation, "lane fit", np.exp(-cost), opens)
     weight = np.where(opens, 1, np.minimum(progress.moved_m / _FIT_LENGTH_M, 1))
     weight *= situation.past_exit_m < _FIT_PAST_EXIT_M
-    stretch_fit = np.exp(best * -weight.astype(np.float32)[:, None])
-    return np.where(approaching[:, None, None], lane_fit, stretch_fit[..., None])
+    lane_seen = progress.inbound >= 0
+    cost[lane_seen] = best[lane_seen, :, None]
+    stretch_fit = np.exp(cost * -weight.astype(np.float32)[:, None, None])
+    return np.where(approaching[:, None, None], lane_fit, stretch_fit)
+
+
+def _grounds(situation: Situation) -> Columns:
+    """What an explanation can point to. The fit of the paths has weighed all of it already."""
+    closest, visits = situation.of_path("maneuver"), situation.visits
+    left_by = np.where(situation.past_exit_m > 0, closest, -1)
+    if not situation.live:
+        exit_row = visits.last_where(left_by >= 0)
+        left_by = np.where(exit_row < 0, -1, left_by[exit_row])[visits.of_row]
+    columns = {}
+    for at, name in enumerate(MANEUVERS):
+        columns[f"lane_leads({name})"] = situation.progress.linked[:, at]
+        columns[f"closest_path({name})"] = (closest == at) & (situation.past_entry_m > 0)
+        columns[f"leaves_by({name})"] = left_by == at
+    return columns
 
 
 def _change(situation: Situation, name: str, estimate: NDArray, opens: Mask) -> NDArray:

@@ -57,15 +57,13 @@ class Site:
         return np.array([lane in signed for lane in self.paths.inbound_lanes] + [False])
 
     @cached_property
-    def half_widths_m(self) -> NDArray[np.float64]:
-        return np.array([lane.width_m / 2 for lane in self.lanes.lanes])
+    def half_widths_m(self) -> NDArray[np.float32]:
+        return np.array([lane.width_m / 2 for lane in self.lanes.lanes], np.float32)
 
     @cached_property
-    def _uses(self) -> NDArray[np.str_]:
-        return np.array([lane.use for lane in self.lanes.lanes], np.str_)
-
-    def lane_uses_in(self, uses: tuple[LaneUse, ...]) -> NDArray[np.bool_]:
-        return np.isin(self._uses, uses)
+    def uses(self) -> NDArray[np.int64]:
+        """Each lane's use, as its place in `LaneUse`."""
+        return np.array([list(LaneUse).index(lane.use) for lane in self.lanes.lanes], np.int64)
 
     def lane_along(self, path: NDArray[np.integer], station_m: NDArray) -> NDArray[np.int32]:
         """The lane at a station of a path, as an index into `lanes.ids`, or -1."""

@@ -15,7 +15,7 @@ from intently.roads.lane_index import Candidates
 from intently.roads.motion import MOTION_STATE, Motion, estimate_motion
 from intently.roads.passage_leaders import find_leaders
 from intently.roads.passages import STRETCHES, VISIT_STATE, Progress, follow_paths
-from intently.scene import MANEUVERS, Kind, Scene, Tracks
+from intently.scene import MANEUVERS, Kind, LaneUse, Scene, Tracks
 
 Floats = NDArray[np.float64]
 Columns = dict[str, NDArray]
@@ -177,6 +177,18 @@ class Situation:
     @cached_property
     def lanes(self) -> Candidates:
         return self.site.lanes.match(self.motion.xy_m, self.motion.heading_rad)
+
+    def outside_m(self, use: LaneUse) -> NDArray[np.float32]:
+        """How far each row is outside the nearest lane of this use; infinite beyond 2 m."""
+        return self._outside_m[list(LaneUse).index(use)]
+
+    @cached_property
+    def _outside_m(self) -> NDArray[np.float32]:
+        lanes, rows = self.lanes, len(self.tracks)
+        outside_m = np.full(len(LaneUse) * rows, np.inf, np.float32)
+        excess_m = np.abs(lanes.offset_m) - self.site.half_widths_m[lanes.lane]
+        np.minimum.at(outside_m, self.site.uses[lanes.lane] * rows + lanes.row, excess_m)
+        return outside_m.reshape(-1, rows)
 
     @cached_property
     def leader(self) -> tuple[Rows, Floats]:

@@ -256,8 +256,9 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
             if in_order and misfit < own_misfit:
                 own, own_misfit = hit, misfit
         elif not (state.active and path.junction == state.junction and station_m > path.entry_m):
+            inside = path.entry_m + _ARM_SEEN_M < station_m < path.exit_m
             misfit += station_m > path.exit_m  # Between two junctions, the one ahead matters.
-            if misfit < rival_misfit:
+            if misfit < rival_misfit and (path.legal or not inside):
                 rival, rival_misfit = hit, misfit
     worse_by = own_misfit - rival_misfit - 6 if rival >= 0 else 10.0 if own < 0 else -10.0
     state.doubt = max(0.0, state.doubt + worse_by * moved_m)

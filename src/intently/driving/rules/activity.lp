@@ -4,6 +4,7 @@
 #external phase(approach; traverse).
 #external may_walk.      &say(may_walk, "it is a pedestrian, or a cyclist off the traffic lanes").
 #external on_roadway.    &say(on_roadway, "it is on a crossing or a traffic lane").
+#external cannot_stop.   &say(cannot_stop, "it is too fast to stop at the line").
 #external near_roadway.  &say(near_roadway, "it is at the curb").
 
 % The light for its lane and maneuver. `off` also stands for a junction that has none.
@@ -23,8 +24,8 @@ activity(wait_for_green) :- phase(approach), motion(stopped), halt.
 activity(wait_for_green) :- phase(approach), motion(stopped), light(amber).
 
 % A driver who brakes before a red light, or one about to turn red, is slowing for it.
-activity(slow_for_red) :- phase(approach), motion(slowing), halt.
-activity(slow_for_red) :- phase(approach), motion(slowing), light(amber).
+activity(slow_for_red) :- phase(approach), motion(slowing), halt, not cannot_stop.
+activity(slow_for_red) :- phase(approach), motion(slowing), light(amber), not cannot_stop.
 
 % A driver who may go, yet holds back, is waiting for a clear exit.
 activity(wait_for_gap) :- phase(approach), proceed, not motion(moving).
@@ -34,6 +35,10 @@ activity(wait_for_gap) :- phase(traverse), not motion(moving).
 
 % A driver who may go and keeps moving approaches without stopping.
 activity(approach_freely) :- phase(approach), proceed, motion(moving).
+
+% So does one who keeps moving where no light is known, or is too fast to stop for it.
+activity(approach_freely) :- phase(approach), light(unknown), motion(moving).
+activity(approach_freely) :- phase(approach), not proceed, cannot_stop, not motion(stopped).
 
 waited :- activity(wait_for_gap).
 waited :- 'waited.

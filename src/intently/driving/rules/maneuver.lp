@@ -42,6 +42,23 @@ slow_pace :- hindered.
 % A driver who is too fast for the bend is probably going straight on.
 &sensor(too_fast_to_turn, maneuver(straight), "0.08", "0.4", 3).
 
+% What speaks for the maneuver, for explanations.
+#external lane_leads(M) : way(M).
+#external closest_path(M) : way(M).
+#external leaves_by(M) : way(M).
+
+ground(lane) :- maneuver(M), lane_leads(M).
+ground(course) :- maneuver(M), closest_path(M), phase(traverse).
+ground(exit) :- maneuver(M), leaves_by(M).
+ground(despite_lane) :- route(unusual).
+
+&say(ground(lane), "its lane speaks for that").
+&say(ground(course), "its course speaks for that").
+&say(ground(exit), "its exit bears that out").
+&say(ground(despite_lane), "its lane speaks against that").
+&say(lane_leads(M), "on the map, its inbound lane leads {}", M).
+&say(closest_path(M), "the closest path to it goes {}", M).
+&say(leaves_by(M), "it is seen to leave by the arm for {}", M).
 &say(phase(approach), "it is approaching the junction").
 &say(phase(traverse), "it is traversing the junction").
 &say(phase(exit), "it is leaving the junction").
@@ -50,7 +67,7 @@ slow_pace :- hindered.
 &say(maneuver(right), "it intends to turn right").
 &say(maneuver(straight), "it intends to go straight on").
 &say(maneuver(u_turn), "it intends to make a U-turn").
-&say(route(usual), "its track fits a usual path for that maneuver").
-&say(route(unusual), "its track fits that maneuver from an unusual lane").
+&say(route(usual), "it comes from a usual lane").
+&say(route(unusual), "it comes from an unusual lane").
 
-#show maneuver/1.  #show route/1.
+#show maneuver/1.  #show ground/1.
