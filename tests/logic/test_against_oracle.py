@@ -10,7 +10,7 @@ import pytest
 
 from intently.logic import Evidence, RuleBook, RuleText
 from intently.logic.channels import Channel
-from intently.logic.conflict import find_conflict
+from intently.logic.conflict_search import find_conflict
 from intently.logic.ground import ground_program
 from intently.logic.inquiry import Subject, conflict
 from intently.logic.reachable import impossible_atoms

@@ -9,7 +9,7 @@ import numpy as np
 
 from intently.api.inference import Constants, rule_source
 from intently.logic.book import RuleBook
-from intently.logic.conflict import find_conflict
+from intently.logic.conflict_search import find_conflict
 from intently.logic.frame import Definitions
 from intently.logic.ground import ground_book
 from intently.logic.lint import fleeting_choices, misspellings, rescaled_choices, untempered_sensors

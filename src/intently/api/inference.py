@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -17,15 +16,13 @@ from intently.files import staged_file
 from intently.formats.tables import TableSource
 from intently.logic import inquiry
 from intently.logic.book import Atoms, RuleBook, load_rules
+from intently.logic.conflict import Conflict
 from intently.logic.consistency import consistency_set
 from intently.logic.least_change import LeastChange, least_change
 from intently.logic.parse import RuleText, read_book
 from intently.logic.results import Story
 from intently.logic.save_weights import with_weights
 from intently.progress import tracked
-
-if TYPE_CHECKING:
-    from intently.logic.conflict import Conflict
 
 Rules = str | os.PathLike[str] | RuleText | RuleBook
 Constants = Mapping[str, object] | None
@@ -188,11 +185,11 @@ class Inference:
         subject, at = self._moment(track_id, time_s, live)
         return least_change(self.book, subject, atom, at)
 
-    def conflicts(self, limit: int = 100) -> dict[int, "Conflict"]:
+    def conflicts(self, limit: int = 100) -> dict[int, Conflict]:
         """The smallest conflict in each of the first inconsistent rows, by row from 0."""
         return self._conflicts(self.book.filter(self.table.evidence, atoms=()).inconsistent, limit)
 
-    def _conflicts(self, inconsistent: NDArray[np.bool_], limit: int) -> dict[int, "Conflict"]:
+    def _conflicts(self, inconsistent: NDArray[np.bool_], limit: int) -> dict[int, Conflict]:
         found, order = {}, self.table.order
         rows = sorted(np.flatnonzero(inconsistent).tolist(), key=order.__getitem__)[:limit]
         for row in tracked(rows, "Finding conflicts"):
@@ -211,7 +208,7 @@ class Inference:
                 lines.append(self.describe(row, conflict))
             warnings.warn("\n".join(lines), stacklevel=3)
 
-    def describe(self, row: int, conflict: "Conflict") -> str:
+    def describe(self, row: int, conflict: Conflict) -> str:
         """A conflict under the name of its row, as the table's author counts rows."""
         lines = (f"  {line}" for line in str(conflict).splitlines())
         return "\n".join([f"{self.table.place(row)}: these cannot all be right:", *lines])

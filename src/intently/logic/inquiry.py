@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from intently.errors import InputError
 from intently.logic.book import RuleBook
 from intently.logic.channels import Channel, set_aside
-from intently.logic.conflict import Certainty, Conflict, Reading, find_conflict
+from intently.logic.conflict import Certainty, Conflict, Reading
 from intently.logic.evidence import Evidence
 from intently.logic.runtime.readings import response
 from intently.logic.why import Explainer, Reason
@@ -120,6 +120,7 @@ def conflict(
     book: RuleBook, subject: Subject, inconsistent: NDArray[np.bool_], at: int
 ) -> Conflict:
     """What clashes in the inconsistent row `at`. Earlier such rows count only with their inputs."""
+    from intently.logic.conflict_search import find_conflict  # Only now is clingo needed.
 
     def certainties(row: int) -> list[Certainty]:
         heeded = (c for c in subject.channels if c.is_input or row == at or not inconsistent[row])

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import clingo
 import numpy as np
 
-from intently.logic.conflict import Certainty, Conflict, Reading, find_conflict
+from intently.logic.conflict import Certainty, Conflict, Reading
+from intently.logic.conflict_search import find_conflict
 from intently.logic.dependencies import components, dependency_graph
 from intently.logic.program import ALWAYS, Choice, Program, Rule
 from intently.logic.unroll import Unrolling
