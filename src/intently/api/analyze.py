@@ -114,14 +114,16 @@ def analyze(
     model: ModelSource | None = None,
     live: bool = False,
     drive_on: str | None = None,
+    country: PathLike | None = None,
     out: PathLike | None = None,
 ) -> Analysis:
     """Say what each road user intends in each frame, and judge each passage.
 
     `recordings` is a data set's folder, a tracks file, a table of tracks, a `Scene`, or a list of
     them. `rules` are rule books to use in place of the shipped ones or on top of them. A `model` from
-    `train` adds its evidence to theirs. With `live`, each frame rests on the past alone. Given
-    `out`, the result is also saved in that folder.
+    `train` adds its evidence to theirs. With `live`, each frame rests on the past alone, and
+    warnings are given. `country` is "uk", "de", "us", "cn" or a rule book like theirs. Given `out`,
+    the result is also saved in that folder.
     """
     drive_on = checked_side(drive_on)
     books = load_books(Path(path) for path in as_list(rules))
@@ -132,7 +134,13 @@ def analyze(
         findings = []
         for scene in scenes:
             found = analyze_scene(
-                scene, books, live=live, drive_on=drive_on, adviser=adviser, begin=begin
+                scene,
+                books,
+                live=live,
+                drive_on=drive_on,
+                country=country,
+                adviser=adviser,
+                begin=begin,
             )
             findings.append(adviser.complete(found) if adviser else found)
         analysis = Analysis(tuple(findings))

@@ -30,6 +30,7 @@ def analyze(
     model: Annotated[Path | None, Option(metavar="FILE", help="A model from train.")] = None,
     live: Annotated[bool, Option("--live", help="Use only the past in each frame.")] = False,
     drive_on: options.DriveOn = None,
+    country: options.Country = None,
 ) -> None:
     """Say what each road user intends and which rules were broken."""
     analysis = intently.analyze(
@@ -43,6 +44,7 @@ def analyze(
         model=model,
         live=live,
         drive_on=drive_on and drive_on.value,
+        country=country,
         out=out,
     )
     _summarize(analysis, out)

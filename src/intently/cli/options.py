@@ -32,6 +32,12 @@ Rules = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="A rule book, or a folder of them, to replace or add to ours."),
 ]
+Country = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="Whose law to judge by: uk, de, us, cn, or a rule book like theirs."
+    ),
+]
 DriveOn = Annotated[
     Side | None, Option(help="The driving side. By default the map's, or else the right.")
 ]

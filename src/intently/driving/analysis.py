@@ -6,6 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from intently.driving.books import Books, predicate_of
+from intently.driving.code.law import Country, law_of
+from intently.driving.code.verdicts import judge
+from intently.driving.code.warnings import find_warnings, warnings_table
 from intently.driving.explanations import Book, Reasoning, Record
 from intently.driving.levels import Conclusion, conclude, infer_batch, levels_of
 from intently.driving.observation import observe, stitch
@@ -14,7 +17,6 @@ from intently.driving.results import Findings
 from intently.driving.situation import Columns, Situation
 from intently.driving.tables import frames_table, passages_table
 from intently.driving.traffic import names_of
-from intently.driving.verdicts import judge
 from intently.scene import Scene, Tracks
 
 # A learned model: for each level, a likelihood per row for each of its classes.
@@ -32,13 +34,15 @@ def analyze_scene(
     *,
     live: bool = False,
     drive_on: str | None = None,
+    country: Country | None = None,
     adviser: Adviser | None = None,
     begin: Callable[[str], None] = lambda step: None,
 ) -> Findings:
     """`begin` is told of each of the `STEPS` steps as it starts."""
     begin("Following tracks")
     pieces, joined = (scene.tracks, scene.tracks) if live else stitch(scene.tracks)
-    situation, traffic = observe(replace(scene, tracks=joined), live, drive_on)
+    law = law_of(books, scene, country, drive_on)
+    situation, traffic = observe(replace(scene, tracks=joined), live, law.drive_on)
     begin("Inferring intentions")
     situation.advice = adviser(situation) if adviser else {}
     infer = infer_batch(situation)
@@ -53,7 +57,7 @@ def analyze_scene(
     moments = reasoning.add([_record(each) for each in conclusions], situation.opens_visit)
     passages = passages_table(situation, frames, traffic)
     passages = passages.hstack(lights.at_crossings(passages))
-    violations = judge(situation, passages, books, reasoning)
+    violations = judge(situation, passages, frames, books, law, reasoning)
     if has_no_map(situation):
         passages = pl.concat([passages, turns_table(situation, frames)], how="diagonal_relaxed")
     return Findings(
@@ -63,6 +67,7 @@ def analyze_scene(
         frames=frames.with_columns(explanation=moments),
         passages=passages.select(PASSAGE_COLUMNS),
         violations=violations,
+        warnings=warnings_table(find_warnings(conclusions if live else ()), frames, moments),
         explanations=tuple(map(reasoning.lines, range(len(reasoning.moments)))),
         reasoning=reasoning,
         sensors=lights.sensors,

@@ -11,6 +11,7 @@ from intently.files import staged_folder
 from intently.logic import RuleBook, load_rules
 
 SHIPPED = Path(__file__).parent / "rules"
+_FILES = {path.stem: path for path in sorted(SHIPPED.rglob("*.lp"))}
 
 # A user's book that concludes one of these takes the place of the shipped book that does.
 _CONCLUDES = {"activity": "activity", "maneuver": "maneuver", "phase": "phase"}
@@ -25,29 +26,29 @@ class Books:
     def __getitem__(self, name: str) -> RuleBook:
         if name not in self._loaded:
             own = self.replaced.get(name) or self.added.get(name)
-            self._loaded[name] = own or load_rules(SHIPPED / f"{name}.lp")
+            self._loaded[name] = own or load_rules(_FILES[name])
         return self._loaded[name]
 
 
 def load_books(paths: Iterable[Path] = ()) -> Books:
     """`paths` are rule files or folders of them. Mistakes in them are reported here, up front."""
-    shipped = {path.stem for path in SHIPPED.glob("*.lp")}
     replaced: dict[str, RuleBook] = {}
     added: dict[str, RuleBook] = {}
     for file in (file for path in paths for file in _rule_files(path)):
         book = load_rules(file)
         shown = {predicate_of(atom) for atom in book.shown if atom not in book.inputs}
-        concluded = (name for predicate, name in _CONCLUDES.items() if predicate in shown)
-        name = file.stem if file.stem in shipped else next(concluded, file.stem)
+        concluded = [name for predicate, name in _CONCLUDES.items() if predicate in shown]
+        concluded += [name for name in _FILES if f"violation({name})" in book.shown]
+        name = file.stem if file.stem in _FILES else next(iter(concluded), file.stem)
         if name in replaced or name in added:
             raise InputError(f"{file} is a second rule book for {name!r}. Give only one.")
-        (replaced if name in shipped else added)[name] = book
+        (replaced if name in _FILES else added)[name] = book
     return Books(replaced, added)
 
 
 def copy_rules(folder: str | PathLike[str]) -> list[Path]:
     """Copy the shipped rule books into `folder`, to edit and then give as `rules`."""
-    books = sorted(SHIPPED.glob("*.lp"))
+    books = list(_FILES.values())
     copies = [Path(folder, book.name) for book in books]
     if taken := next((copy for copy in copies if copy.exists()), None):
         raise InputError(f"{taken} is there already. Choose an empty folder.")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from intently.driving import open_road, readings
 from intently.driving.advice import advice_for
 from intently.driving.books import Books, predicate_of
+from intently.driving.code.readings import read_on_request
 from intently.driving.situation import Columns, Situation
 from intently.errors import InputError, did_you_mean
 from intently.logic import Evidence, RuleBook
@@ -33,7 +34,7 @@ LEVELS = (
     Level(
         "maneuver",
         readings.read_maneuver,
-        explains=("maneuver", "route"),
+        explains=("maneuver", "ground"),
         graded="maneuver",
         applies=lambda situation: not open_road.has_no_map(situation),
     ),
@@ -45,6 +46,7 @@ LEVELS = (
         applies=open_road.has_no_map,
     ),
     Level("activity", readings.read_activity, explains=("activity",)),
+    Level("warnings", applies=lambda situation: situation.live and bool(situation.site.junctions)),
 )
 
 
@@ -73,6 +75,7 @@ def levels_of(books: Books) -> tuple[Level, ...]:
 def conclude(level: Level, book: RuleBook, situation: Situation, infer: Infer) -> Conclusion:
     """Run one book, and add what it shows to the situation's columns."""
     situation.columns |= level.read(situation)
+    situation.columns |= read_on_request(book, situation)
     evidence = evidence_for(book, situation.columns) | advice_for(book, situation)
     graded = [atom for atom in book.shown if predicate_of(atom) == level.graded]
     holds, probability = infer(level, book, evidence, graded)

@@ -27,6 +27,7 @@ class Beside:
     placement: Placement = field(default_factory=Placement)
     speed_limit_mps: float | None = None  # For the road lanes that state none.
     simulated: bool = False
+    country: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -52,7 +53,8 @@ class Given:
                 raise InputError("A table of bindings needs a map, and none was found. Give --map.")
             bindings = read_bindings(table, lane_map, signals)
         simulated = beside.simulated or any(log.simulated for log in logs)
-        return Scene(name, tracks, lane_map, signals, bindings, simulated=simulated, source=source)
+        scene = Scene(name, tracks, lane_map, signals, bindings, simulated=simulated, source=source)
+        return replace(scene, country=beside.country)
 
     def _logs(self, beside: Beside) -> list[LightLog]:
         if self.lights is not None:

@@ -26,13 +26,15 @@ def beside_dlr_ut(path: Path) -> Beside:
         lights=[log for log in logs if stem(log).endswith(f"_{span}")] or logs or loose.lights,
         bindings=loose.bindings,
         signs=loose.signs,
+        country="de",
     )
 
 
 def beside_argoverse(path: Path) -> Beside:
     maps = matching(path.parent, ARGOVERSE_MAPS, [".json"])
     scenario = stem(path).removeprefix("scenario_")
-    return Beside(maps=[found for found in maps if stem(found).endswith(scenario)] or maps)
+    own = [found for found in maps if stem(found).endswith(scenario)]
+    return Beside(maps=own or maps, country="us")
 
 
 def beside_interaction(path: Path) -> Beside:
@@ -57,6 +59,7 @@ def beside_interaction(path: Path) -> Beside:
         placement,
         limit_mps,
         simulated,
+        "cn" if "_smoothed_" in path.name else "de" if placement.mercator else None,
     )
 
 

@@ -56,6 +56,7 @@ def read_sumo_network(net: Element, placement: Placement) -> LaneMap:
         signs=tuple(_signs(net, lanes, leaving)),
         drive_on="left" if net.get("lefthand") in ("true", "1") else "right",
         bindings=_bindings(net, lanes, links),
+        country="sumo",
     )
 
 

@@ -80,3 +80,4 @@ class LaneMap:
     source: str = ""  # The file, for messages.
     bindings: tuple[Binding, ...] = ()  # What the map says; a Scene's also hold the user's.
     arrows: tuple[RoadArrow, ...] = ()
+    country: str | None = None  # The preset for its law, if the recording names no country.

@@ -32,3 +32,4 @@ class Scene:
     labels: tuple[Label, ...] = ()  # For training and scoring; never an input to analysis.
     simulated: bool = False
     source: str = ""  # The tracks file, for messages.
+    country: str | None = None  # Where the data set says it was recorded, such as "de".

@@ -1,0 +1,1 @@
+"""The highway code and its warnings. These modules measure; the books in `rules/code` decide."""

@@ -1,0 +1,146 @@
+"""The passages of a recording as cases, with the readings that all their books share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from intently.driving.code.cases import Cases, Fact
+from intently.driving.code.comparisons import SURE, Measures
+from intently.driving.code.law import Law
+from intently.driving.code.readings import sides
+from intently.driving.code.regulations import FLAGS, regulations_of
+from intently.driving.runs import Mask, Rows
+from intently.driving.situation import Columns, Floats, Situation
+from intently.scene import MANEUVERS, Light
+
+_WAYS = np.array(["turned left", "turned right", "went straight on", "made a U-turn"], object)
+
+
+@dataclass(frozen=True, eq=False)
+class Passages:
+    situation: Situation
+    table: pl.DataFrame  # With the columns of the traffic table and of `Lights.at_crossings`.
+    track_id: pl.Series  # (rows,), the input's, which stitching has not joined
+    law: Law
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> NDArray:
+        """Null comes as NaN or None."""
+        return self.table[column].to_numpy()
+
+    @cached_property
+    def way(self) -> Rows:
+        """Into MANEUVERS; a maneuver of the user's own counts as straight on."""
+        codes = {name: at for at, name in enumerate(MANEUVERS)}
+        return np.array([codes.get(name, codes["straight"]) for name in self["maneuver"]], int)
+
+    @cached_property
+    def inbound(self) -> NDArray[np.int32]:
+        return self.situation.progress.inbound[self.situation.visits.last[self["visit"]]]
+
+    @cached_property
+    def of_row(self) -> NDArray[np.int32]:
+        """Each row's passage, or -1."""
+        of_visit = np.full(len(self.situation.visits), -1, np.int32)
+        of_visit[self["visit"]] = np.arange(len(self))
+        return np.repeat(of_visit, np.diff(self.situation.visits.starts))
+
+    @cached_property
+    def line_s(self) -> Floats:
+        """When the front crossed the stop line, or else when it was first seen in the junction."""
+        return np.where(np.isnan(self["cross_s"]), self["first_s"], self["cross_s"])
+
+    def rows_where(self, holds: Mask) -> tuple[Rows, NDArray[np.int32]]:
+        """The passages' rows in which `holds`, and the passage of each."""
+        rows = np.flatnonzero(holds & (self.of_row >= 0))
+        return rows, self.of_row[rows]
+
+    def row_at(self, time_s: Floats) -> Rows:
+        """Each passage's first row at or after a time, or its last."""
+        visits, visit = self.situation.visits, self["visit"]
+        rows = np.searchsorted(self._clock_s, self._on_clock(time_s) - 1e-6)
+        return np.clip(rows, visits.first[visit], visits.last[visit])
+
+    def value_at(self, values: Floats, time_s: Floats) -> Floats:
+        """Interpolated within each passage, and NaN outside it."""
+        visits, times_s = self.situation.visits, self.situation.tracks.time_s
+        first_s, last_s = times_s[visits.first[self["visit"]]], times_s[visits.last[self["visit"]]]
+        found = np.interp(self._on_clock(time_s), self._clock_s, values)
+        return np.where((first_s <= time_s) & (time_s <= last_s), found, np.nan)
+
+    def halt_at(self, time_s: Floats) -> Floats:
+        """The probability that each one's light was red at a time."""
+        light = self.situation.lights.at(self._light_keys, np.nan_to_num(time_s))
+        return (light[:, Light.RED] + light[:, Light.RED_AMBER]).clip(0, 1) * ~np.isnan(time_s)
+
+    def cases(
+        self, readings: Columns, measures: Measures, *facts: Fact, time_s: Floats | None = None
+    ) -> Cases:
+        """By default, each is judged as at the stop line."""
+        time_s = self.line_s if time_s is None else np.where(np.isnan(time_s), self.line_s, time_s)
+        return Cases(self.row_at(time_s), time_s, self.readings | readings, measures, self, facts)
+
+    def way_taken(self) -> Fact:
+        return Fact("it {} from lane {}", _WAYS[self.way], self["lane"])
+
+    @cached_property
+    def readings(self) -> Columns:
+        site = self.situation.site
+        flags = dict(zip(FLAGS, regulations_of(site).flags[self.inbound].T, strict=True))
+        ways = {f"maneuver({name})": self.way == at for at, name in enumerate(MANEUVERS)}
+        near, far = (ways[f"maneuver({side})"] for side in sides(site.drive_on).values())
+        signed = [flags[f"sign({kind})"] for kind in ("stop", "give_way", "priority", "roundabout")]
+        unlit = self._unlit()
+        return {
+            **flags,
+            **ways,
+            **{f"light={name}": self[f"p_{name}"] for name in (s.name.lower() for s in Light)},
+            "motorized": self["motor"],
+            "near_side_turn": near,
+            "turns_across": far | ways["maneuver(u_turn)"],
+            "approach_seen": self.inbound >= 0,
+            "crossing_seen": ~np.isnan(self["cross_s"]),
+            "turn_seen": (self["probability"] >= SURE) & ~np.isnan(self["exit_s"]),
+            "unlit": unlit,
+            "signs_govern": unlit | (~self["signalized"] & np.any(signed, axis=0)),
+            **self._turn_on_red(near),
+        }
+
+    def _unlit(self) -> Mask:
+        """The map marks the lanes that have lights, and none at this junction has."""
+        marked = any(binding.source == "map" for binding in self.situation.scene.bindings)
+        lit = self.table.select(pl.col("signalized").any().over("junction")).to_series()
+        return ~lit.to_numpy() & marked
+
+    def _turn_on_red(self, near_side_turn: Mask) -> Columns:
+        """A signal's word for a whole lane is about the near-side turn."""
+        named = {(each.lane, each.maneuver) for each in self.situation.scene.bindings}
+        movements = self.table.select("lane", "maneuver").iter_rows()
+        meant = near_side_turn | np.array([movement in named for movement in movements], bool)
+        stated = self.table["turn_on_red"]
+        return {
+            "signal_allows_turn": stated.fill_null(False).to_numpy() & meant,
+            "signal_bars_turn": ~stated.fill_null(True).to_numpy(),
+        }
+
+    @cached_property
+    def _light_keys(self) -> NDArray[np.int32]:
+        movements = self.table.select("lane", "maneuver").iter_rows()
+        return np.array([self.situation.lights.key(*each) for each in movements], np.int32)
+
+    @cached_property
+    def _span_s(self) -> float:
+        return float(np.ptp(self.situation.tracks.time_s)) + 1
+
+    @cached_property
+    def _clock_s(self) -> Floats:
+        """Time with the visits laid end to end, so that it rises through all rows."""
+        return self.situation.visits.of_row * self._span_s + self.situation.tracks.time_s
+
+    def _on_clock(self, time_s: Floats) -> Floats:
+        return self["visit"] * self._span_s + time_s

@@ -1,0 +1,124 @@
+"""Readings for the rules about going through: the lane, the turn, the indicator and the exit."""
+
+import numpy as np
+
+from intently.driving.code.cases import Cases, Fact
+from intently.driving.code.comparisons import Measure, Measures
+from intently.driving.code.passages import Passages
+from intently.driving.code.readings import off_lane, sides
+from intently.driving.runs import Mask, Rows
+from intently.driving.situation import Floats
+from intently.scene import MANEUVERS, Indicator
+
+_INSIDE_M = 3.0  # With its center this far in, a vehicle is in the way of crossing traffic.
+_QUEUE_GAP_M = 8.0
+_LONGEST_QUEUE = 12  # Vehicles, between one in the junction and the exit.
+
+
+def wrong_lane(passages: Passages) -> Cases:
+    return passages.cases({}, MEASURES, passages.way_taken(), time_s=_turned_s(passages))
+
+
+def forbidden_turn(passages: Passages) -> Cases:
+    def stated(flag: str) -> Mask:
+        by_way = np.array([passages.readings[f"{flag}({way})"] for way in MANEUVERS])
+        return by_way[passages.way, np.arange(len(passages))]
+
+    facts = (
+        passages.way_taken(),
+        Fact("a sign forbids that", where=stated("banned")),
+        Fact("that road has a no-entry sign", where=stated("no_entry")),
+        Fact("on the map, no lane of its road leads there", where=stated("unlinked")),
+    )
+    return passages.cases({}, MEASURES, *facts, time_s=_turned_s(passages))
+
+
+def indicator(passages: Passages) -> Cases:
+    return passages.cases({}, MEASURES, passages.way_taken())
+
+
+def blocking_junction(passages: Passages) -> Cases:
+    situation = passages.situation
+    stood = situation.visits.first_where(_stands_inside(passages))[passages["visit"]]
+    time_s = np.where(stood < 0, np.nan, situation.tracks.time_s[stood])
+    return passages.cases({}, MEASURES, time_s=time_s)
+
+
+def _turned_s(passages: Passages) -> Floats:
+    """When the front reached the road that it leaves by."""
+    situation = passages.situation
+    there = situation.past_exit_m > -situation.tracks.length_m / 2
+    row = situation.visits.first_where(there & situation.columns["navigating"])[passages["visit"]]
+    return np.where(row < 0, np.nan, situation.tracks.time_s[row])
+
+
+def _off_lane(passages: Passages) -> Measure:
+    """As its front crossed the line, or as its center entered, whichever is the less."""
+    situation = passages.situation
+    entered = situation.visits.last_where(situation.past_entry_m < 0)[passages["visit"]]
+    crossed = np.where(passages["over_row"] < 0, entered, passages["over_row"] - 1)
+    early, late = (off_lane(situation, passages.way, rows) for rows in (crossed, entered))
+    value = np.where(entered < 0, np.nan, np.fmin(early.value, late.value))
+    return Measure(value, late.sigma, "it was {:.1f} m from the middle of a lane for that")
+
+
+def _indicator_share(passages: Passages, shown: str, before_m: str) -> Measure:
+    """Of the distance from before the line to the middle of the junction, in percent.
+
+    `shown` is `own` (the side it turns to), `other` (any other side) or `unknown`.
+    """
+    situation = passages.situation
+    first_half = situation.past_entry_m < -situation.past_exit_m
+    rows, owner = passages.rows_where((situation.past_line_m > -float(before_m)) & first_half)
+    far = Indicator[sides(situation.site.drive_on)["far"].upper()]
+    own = np.array([Indicator.LEFT, Indicator.RIGHT, -1, far])[passages.way[owner]]
+    state = situation.tracks.indicator[rows]
+    kind = ("own", "other", "unknown").index(shown)
+    holds = (state == own, (state >= Indicator.LEFT) & (state != own), state == Indicator.UNKNOWN)
+    driven_m = situation.motion.speed_mps[rows] * situation.elapsed_s[rows] + 1e-9
+    total_m = np.bincount(owner, driven_m, len(passages))
+    share = np.bincount(owner, driven_m * holds[kind], len(passages)) / np.maximum(total_m, 1e-12)
+    logged = np.bincount(owner, ~holds[2], len(passages)) > 0
+    words = ("it indicated that way for {:.0f}% of the turn-in", "another way for {:.0f}%", "")
+    return Measure(np.where(logged, 100 * share, np.nan), 0.0, words[kind])
+
+
+def _stands_inside(passages: Passages) -> Mask:
+    situation = passages.situation
+    inside = (situation.past_entry_m > _INSIDE_M) & (situation.past_exit_m < 0)
+    return inside & ~situation.rolling
+
+
+def _stood_inside(passages: Passages) -> Measure:
+    rows, owner = passages.rows_where(_stands_inside(passages))
+    seconds = np.bincount(owner, passages.situation.elapsed_s[rows], len(passages))
+    return Measure(seconds, 0.0, "it stood in the junction for {:.1f} s")
+
+
+def _behind_full_exit(passages: Passages) -> Measure:
+    situation = passages.situation
+    rows, owner = passages.rows_where(_stands_inside(passages))
+    elapsed_s = situation.elapsed_s[rows] * _queue_reaches_exit(passages, rows)
+    words = "{:.1f} s of that in a queue that reached into its exit"
+    return Measure(np.bincount(owner, elapsed_s, len(passages)), 0.3, words)
+
+
+def _queue_reaches_exit(passages: Passages, rows: Rows) -> Mask:
+    """Follow each row's leaders for as long as they stand close together."""
+    situation = passages.situation
+    (leader, gap_m), parked = situation.leader, situation.columns.get("parked")
+    queuing = ~situation.rolling if parked is None else ~situation.rolling & ~parked
+    reaches, following = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    for _ in range(_LONGEST_QUEUE):
+        following &= (gap_m[rows] < _QUEUE_GAP_M) & queuing[leader[rows]]
+        rows = leader[rows]
+        reaches |= following & (situation.past_exit_m[rows] > 0)
+    return reaches
+
+
+MEASURES: Measures = {
+    "off_lane_m": _off_lane,
+    "indicator_percent": _indicator_share,
+    "stood_inside_s": _stood_inside,
+    "behind_full_exit_s": _behind_full_exit,
+}

@@ -1,0 +1,73 @@
+% The stop line at a red light. The subject is one vehicle at one stop line.
+
+#const tolerance_m = "1.5".
+#const usual_m = "0.5".
+#const stopped_kmh = 5.
+#const zone_m = 7.
+
+% The light for its lane and maneuver as its front crossed the line, and while it stood.
+1 { light(red; red_amber; green; amber; off; unknown) } 1.
+{ waited_at_red }.
+
+{ above(overshoot_m, tolerance_m) }.
+{ above(lowest_speed_kmh(zone_m), stopped_kmh) }.
+#external above(usual_overshoot_m, usual_m).
+#external above(unseen_s(zone_m), "1.5").
+
+#external motorized.           &say(motorized, "it is a motor vehicle").
+#external near_side_turn.      &say(near_side_turn, "it turned toward the curb side").
+#external signal_allows_turn.  &say(signal_allows_turn, "this signal allows the turn on red").
+#external signal_bars_turn.    &say(signal_bars_turn, "this signal forbids the turn on red").
+#external law(turn_on_red; stop_before_turn_on_red).
+
+halt :- light(red).
+halt :- light(red_amber).
+
+may_turn :- signal_allows_turn.
+may_turn :- near_side_turn, law(turn_on_red), not signal_bars_turn.
+
+% A driver who may turn on red may also edge forward to look.
+held :- motorized, waited_at_red, not may_turn.
+turned_on_red :- motorized, halt, may_turn, law(stop_before_turn_on_red).
+
+applies(stop_line) :- held.
+applies(stop_line) :- turned_on_red.
+
+over :- held, above(overshoot_m, tolerance_m).
+rolled :- turned_on_red, above(lowest_speed_kmh(zone_m), stopped_kmh).
+
+% Where most drivers wait past the map's line, the painted one is elsewhere.
+misplaced :- above(usual_overshoot_m, usual_m).
+
+% A driver must not cross the stop line on red, even to wait just past it.
+violation(stop_line) :- over, halt, not misplaced.
+
+% A driver must stop at the line before turning on red.
+violation(stop_line) :- rolled, not above(unseen_s(zone_m), "1.5").
+
+unclear(stop_line, line) :- over, halt, misplaced.
+unclear(stop_line, light) :- over, light(unknown).
+unclear(stop_line, unseen) :- rolled, above(unseen_s(zone_m), "1.5").
+
+&say(light(C), "its light was {} as its front crossed the line", C) :- C = (red; unknown).
+&say(light(red_amber), "its light was red and amber as its front crossed the line").
+&say(waited_at_red, "it stood near the line while the light was red").
+&say(above(overshoot_m, X), "its front was more than {} m past the line", X).
+&say(above(usual_overshoot_m, X), "most others wait more than {} m past the line", X).
+&say(above(lowest_speed_kmh(D), X), "within {} m of the line it never slowed to {} km/h", D, X).
+&say(above(unseen_s(D), X), "within {} m of the line it was out of view for over {} s", D, X).
+&say(law(turn_on_red), "the law here allows a curb-side turn on red").
+&say(law(stop_before_turn_on_red), "the law here requires a stop before turning on red").
+&say(halt, "it had to halt").
+&say(may_turn, "this turn is allowed on red here").
+&say(held, "the red light held it").
+&say(turned_on_red, "it turned on red").
+&say(over, "it waited past the line").
+&say(rolled, "it did not stop first").
+&say(misplaced, "the map's line seems misplaced").
+&say(violation(stop_line), "it did not stop at the line").
+&say(unclear(stop_line, line), "the map's stop line seems misplaced").
+&say(unclear(stop_line, light), "its light as it crossed the line is unknown").
+&say(unclear(stop_line, unseen), "it may have stopped while out of view").
+
+#show applies/1.  #show violation/1.  #show unclear/2.
