@@ -19,6 +19,7 @@ _HOMES = {
     "demo": "api.analyze",
     "explain": "api.stored",
     "train": "api.train",
+    "evaluate": "api.evaluate",
     "export_rules": "api.train",
     "tree_evidence": "api.train",
     "load_model": "api.models",

@@ -39,8 +39,7 @@ def advice_from(predictions: Mapping[str, Prediction], situation: Situation) -> 
     advice = {}
     for level, prediction in predictions.items():
         keeps_prior = level == "maneuver" and has_no_map(situation)
-        weights = prediction.probability if keeps_prior else prediction.likelihood()
-        advice[level] = dict(zip(prediction.classes, weights.T, strict=True))
+        advice[level] = prediction.by_class() if keeps_prior else prediction.likelihoods()
     if strange := sorted(advice.get("maneuver", {}).keys() - set(MANEUVERS)):
         raise InputError(strange_maneuver(strange[0]))
     return advice

@@ -6,6 +6,7 @@ import typer
 
 from intently.cli.driving import analyze, demo, explain, rules
 from intently.cli.check import check
+from intently.cli.evaluate import evaluate
 from intently.cli.infer import infer
 from intently.cli.train import train
 from intently.errors import InputError
@@ -26,6 +27,7 @@ COMMANDS: list = [
     explain,
     rules,
     train,
+    evaluate,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from intently.driving.books import argument_of, predicate_of
 from intently.driving.levels import Infer, Level
+from intently.driving.runs import Mask
 from intently.driving.situation import Columns, Situation
 from intently.logic import Evidence, RuleBook
 from intently.logic.channels import Channel
@@ -19,26 +20,31 @@ _RULED_OUT_MISFIT = 9.0  # Three times as far from a path as traffic usually str
 _DEFAULT = "maneuver(straight)"  # The paper's choice among equals.
 
 
-def infer_by_consistency(situation: Situation, trees: dict[str, Columns]) -> Infer:
-    """Logic alone or, given `trees` (probabilities by level and class), the gated combination."""
-    rows = len(situation.tracks)
+def infer_by_consistency(situation: Situation, trees: dict[str, Columns], frames: Mask) -> Infer:
+    """Logic alone or, given `trees` (probabilities by level and class), the gated combination.
+
+    The method steps one frame at a time, so it runs on `frames` only; other rows repeat the last.
+    """
+    frames = frames | situation.opens_visit
+    rows, latest = np.flatnonzero(frames), np.cumsum(frames) - 1
+    time_s, starts = situation.tracks.time_s[rows], np.searchsorted(rows, situation.visits.starts)
 
     def infer(
         level: Level, book: RuleBook, columns: Columns, graded: list[str]
     ) -> tuple[NDArray[np.bool_], NDArray]:
         atoms = sorted(atom for atom in book.shown if atom not in book.inputs)
-        columns = {name: values for name, values in columns.items() if not name.startswith(_HINTS)}
-        columns |= _open_paths(situation, columns)
-        scores = np.full((rows, len(atoms)), np.nan)
+        columns = columns | _open_paths(situation, columns)
+        columns = {name: it[rows] for name, it in columns.items() if not name.startswith(_HINTS)}
+        scores = np.full((len(rows), len(atoms)), np.nan)
         for at, atom in enumerate(atoms):
-            if predicate_of(atom) in trees:
-                scores[:, at] = trees[predicate_of(atom)].get(argument_of(atom), 0.0)
-        evidence = Evidence(columns, situation.tracks.time_s, situation.visits.starts)
+            if (classes := trees.get(predicate_of(atom))) is not None:
+                scores[:, at] = classes.get(argument_of(atom), np.zeros(len(frames)))[rows]
+        evidence = Evidence(columns, time_s, starts)
         found = consistency_set(book, evidence, _channels(book, columns), atoms, scores).probability
-        found = found * [1 + 1e-9 * (atom == _DEFAULT) for atom in atoms]
+        found = found * [1 - 1e-9 * (atom != _DEFAULT) for atom in atoms]
         known = columns | _likeliest(atoms, found)
-        holds = np.column_stack([known.get(atom, np.zeros(rows)) > 0.5 for atom in book.atoms])
-        return holds, np.minimum(found[:, [atoms.index(atom) for atom in graded]], 1)
+        holds = np.column_stack([known.get(atom, np.zeros(len(rows))) > 0.5 for atom in book.atoms])
+        return holds[latest], found[:, [atoms.index(atom) for atom in graded]][latest]
 
     return infer
 

@@ -1,7 +1,7 @@
 """DR(eye)VE drives with the SCOUT labels: `vehicle_data/NN.xlsx` and `gaze_data/NN.txt`.
 
 `lat action` and `context` become labels. `acc`, `lat_m` and `lon_m` were computed with hindsight
-and are not read. Nor is `course`, which was interpolated the long way around north.
+and are not read. The vehicle's rows were interpolated between fixes about a second apart.
 """
 
 from dataclasses import replace
@@ -23,8 +23,9 @@ from intently.scene.cabin import GAZE_HOLD_S
 
 TRACK_ID = "ego"
 _FRAME_US = 40_000
+_STEEPEST_DEG = 4  # No car turns further in one frame.
 _ROOF_PX, _GLASSES_PX = (1920, 1080), (960, 720)
-_VEHICLE_COLUMNS = ("frame", "speed", "lat", "lon")
+_VEHICLE_COLUMNS = ("frame", "speed", "course", "lat", "lon")
 _GAZE_COLUMNS = ("frame_gar", "X", "X_gar", "Y_gar", "event_type", "loc")
 _PLACES = {
     "look_left_mirror": "In-vehicle:lmirror",
@@ -60,7 +61,10 @@ def read(path: Path, given: Given) -> list[Scene]:
     )
     order = np.argsort(time_us, kind="stable")  # One drive's rows are shuffled.
     time_s = (time_us[order] - zero_us) / 1e6
-    streams = {"speedometer_mps": Stream(time_s, table.numbers("speed")[order] / 3.6)}
+    streams = {
+        "speedometer_mps": Stream(time_s, table.numbers("speed")[order] / 3.6),
+        "course_leftward_radps": Stream(time_s, _turn_rate(table.numbers("course")[order])),
+    }
     cabin = Cabin(TRACK_ID, streams=streams)
     for gaze_file in named(path.absolute().parent.parent / "gaze_data", f"{path.stem}.*")[:1]:
         cabin = _with_gaze(cabin, gaze_file, zero_us)
@@ -80,6 +84,12 @@ def _open_sheet(path: Path) -> Table:
     table = replace(table, name=str(path), rows=table.rows + 1)
     table.require(_VEHICLE_COLUMNS)
     return table
+
+
+def _turn_rate(course_deg: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The course is no heading: it jumps, and in places goes the long way around north."""
+    step_deg = (180 - np.diff(course_deg, prepend=np.nan)) % 360 - 180
+    return np.radians(np.where(abs(step_deg) > _STEEPEST_DEG, np.nan, step_deg)) / (_FRAME_US / 1e6)
 
 
 def _with_gaze(cabin: Cabin, path: Path, zero_us: int) -> Cabin:

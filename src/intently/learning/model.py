@@ -27,9 +27,17 @@ class Prediction:
     probability: NDArray[np.float64]  # (rows, classes), given the subject's past
     prior: NDArray[np.float64]  # (classes,) or (rows, classes): their shares in training
 
-    def likelihood(self) -> NDArray[np.float64]:
+    def by_class(self) -> dict[str, NDArray[np.float64]]:
+        return dict(zip(self.classes, self.probability.T, strict=True))
+
+    def likelihoods(self) -> dict[str, NDArray[np.float64]]:
         """Evidence for rules that have a prior of their own."""
-        return (self.probability + _RARE) / (self.prior + _RARE)
+        ratios = (self.probability + _RARE) / (self.prior + _RARE)
+        return dict(zip(self.classes, ratios.T, strict=True))
+
+    def __getitem__(self, rows: slice) -> "Prediction":
+        prior = np.broadcast_to(self.prior, self.probability.shape)
+        return Prediction(self.classes, self.probability[rows], prior[rows])
 
     def labels(self) -> pl.Series:
         return pl.Series(self.classes).gather(self.probability.argmax(axis=1))

@@ -22,11 +22,12 @@ from intently.learning.features import Feature, candidates, compute
 from intently.learning.forest import Forest, softmax
 from intently.learning.model import Level
 from intently.learning.readings import Readings, mirrored, other_side
-from intently.learning.storage import MAX_CLASSES
+from intently.learning.storage import MAX_CLASSES, MAX_FEATURES
 
 MOST_ROWS = 12_000
-MOST_FEATURES = 64
-_SPACING_S = 0.2  # Rows closer than this are nearly copies.
+_FEATURES = 48  # Kept for each level; more where rows are few, and fitting is quick.
+_CELLS = 150_000
+SPACING_S = 0.2  # Rows closer than this are nearly copies.
 _SELECTION_ROWS = 4_000
 _HELD_OUT = 4  # One track in this many.
 _STRETCH_S = 30.0  # With too few tracks, stretches of this length stand in for them.
@@ -51,11 +52,15 @@ class Lesson:
         return replace(self, **parts)
 
 
+def spaced_rows(readings: Readings, labels: pl.Series) -> NDArray[np.int64]:
+    """Labeled rows, `SPACING_S` apart, and the first of each label however short it is."""
+    begins = np.diff(labels.rle_id().to_numpy().astype(np.int64), prepend=-1) != 0
+    return np.flatnonzero(labels.is_not_null().to_numpy() & (readings.ticks(SPACING_S) | begins))
+
+
 def prepare_lesson(level: str, readings: Readings, labels: pl.Series) -> Lesson | None:
     """`labels` has one for each row, or null. With fewer than two values there is no lesson."""
-    begins = np.diff(labels.rle_id().to_numpy().astype(np.int64), prepend=-1) != 0
-    rows = np.flatnonzero(labels.is_not_null().to_numpy() & (readings.ticks(_SPACING_S) | begins))
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_ROWS])
+    rows = np.sort(np.random.default_rng(0).permutation(spaced_rows(readings, labels))[:MOST_ROWS])
     values, versions = labels.gather(rows).to_list(), [readings]
     if len(set(values)) > MAX_CLASSES:
         raise InputError(f"The labels of {level} take more than {MAX_CLASSES} values. Merge some.")
@@ -78,7 +83,7 @@ def fit_level(lesson: Lesson, classifier: Any) -> Level:
     if not held.any() or len(np.unique(examples.label[~held])) < 2:
         raise InputError(f"There are too few labels of {lesson.level} to learn from. Add some.")
     sample = random.permutation(np.flatnonzero(~held))[:_SELECTION_ROWS]
-    chosen = most_useful(examples[sample], MOST_FEATURES)
+    chosen = most_useful(examples[sample], min(max(_FEATURES, _CELLS // len(held)), MAX_FEATURES))
     examples = replace(examples, features=np.ascontiguousarray(examples.features[:, chosen]))
     tree = fit_tree(examples[~held], examples[held])
     factor, accuracy = _calibrate(tree, examples[held])

@@ -1,0 +1,43 @@
+"""The `evaluate` command."""
+
+from typing import Annotated
+
+from typer import Option, echo
+
+import intently
+from intently.cli import options
+from intently.cli.train import Classifier, Labels, Levels, Predictor
+
+
+def evaluate(
+    recordings: options.Recordings,
+    out: options.OutFolder,
+    map: options.Map = None,
+    lights: options.Lights = None,
+    bindings: options.Bindings = None,
+    signs: options.Signs = None,
+    origin: options.Origin = None,
+    rules: options.Rules = None,
+    drive_on: options.DriveOn = None,
+    labels: Labels = None,
+    levels: Levels = None,
+    classifier: Predictor = Classifier.TREE,
+    folds: Annotated[
+        int | None,
+        Option(metavar="N", help="Deal tracks to N folds instead of leaving out each recording."),
+    ] = None,
+) -> None:
+    """Cross-validate rules, learned models and their fusion."""
+    evaluation = intently.evaluate(
+        recordings,
+        out=out,
+        folds=folds,
+        classifier=classifier.value,
+        levels=levels or (),
+        labels=labels,
+        drive_on=drive_on and drive_on.value,
+        rules=rules or (),
+        **{"map": map, "lights": lights, "bindings": bindings, "signs": signs, "origin": origin},
+    )
+    echo(evaluation.summary())
+    echo(f"Plots: {out / 'evaluation.html'}")
