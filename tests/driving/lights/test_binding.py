@@ -18,7 +18,7 @@ def bound(lights):
     return {lane: {signal, *filter(None, twins.split(", "))} for lane, signal, twins in rows}
 
 
-@pytest.mark.parametrize("lag_s", [0, -2, 4])
+@pytest.mark.parametrize("lag_s", [0, -2, 4, 18])
 @pytest.mark.parametrize("named", [False, True])
 def test_lanes_are_bound_from_traffic_when_the_map_names_no_logged_signal(named, lag_s):
     scene, traffic = toy.junction(actuated=True)

@@ -25,7 +25,7 @@ def test_clean_data_yields_no_accusation(reaction_s, rate_hz):
     assert toy.convicts_exactly_the_runners(lights, traffic)
 
 
-@pytest.mark.parametrize("lag_s", [-6, -2, -1, 1.2, 2, 6])
+@pytest.mark.parametrize("lag_s", [-18, -6, -2, -1, 1.2, 2, 6, 18, 30])
 def test_a_wrong_clock_is_corrected_and_reported_as_an_interval(lag_s):
     scene, traffic = toy.junction()
     lights, trusted = lagged(scene, traffic, lag_s), lagged(scene, traffic, 0)
@@ -96,6 +96,16 @@ def test_a_fault_is_named_with_its_onset_and_convicts_no_one(kind, onset_s):
     assert toy.sensor(lights, "b")["fault"] == kind
     assert toy.sensor(lights, "b")["onset_s"] == pytest.approx(onset_s, abs=40)
     assert "violated" not in toy.verdicts(lights, traffic.filter(runner=False))
+
+
+@pytest.mark.parametrize("kind", ["stuck", "inverted"])
+def test_the_error_rate_is_the_share_of_time_that_the_log_is_wrong(kind):
+    scene, traffic = toy.junction()
+    true = faults.sample(scene.signals["b"], 1, 1500)
+    spoiled = SPOILERS[kind](true, 710, None)
+    lights = assess(faults.with_lights(scene, lambda _: spoiled, ["b"]), traffic, live=False)
+    wrong = np.mean(spoiled.state != true.state)
+    assert toy.sensor(lights, "b")["error_rate"] == pytest.approx(wrong, abs=0.03)
 
 
 def test_a_stuck_log_is_replaced_by_that_of_a_light_with_the_same_timing():

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from intently.driving.lights.clock import LONGEST_LAG_S
 from intently.driving.lights.timeline import Floats, Indices, Timeline
 from intently.driving.lights.traffic import Visits, fit
 from intently.scene import Binding, LaneMap, Light
 
 Movement = tuple[str, str | None]  # An inbound lane, and a maneuver or None for any.
 
-_LAGS_S = np.arange(-LONGEST_LAG_S + 2, LONGEST_LAG_S - 1)
+_LAGS_S = np.arange(-4.0, 5)
 _WRONG_CLOCK_ODDS = 0.02  # For each of those lags, against none.
 _STUB_M = 20.0  # A map may put a signal on the lane before one this short.
 _FAINT = 0.002  # A signal less probable than this is dropped.

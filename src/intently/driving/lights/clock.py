@@ -6,7 +6,7 @@ trusted unless that interval leaves out zero.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -24,13 +24,14 @@ from intently.driving.lights.traffic import TYPICAL_REACTION_S, green_onsets
 from intently.scene import Light
 
 # The prior: the median driver moves off within this long of green, and at most a quarter of drivers
-# move off before green or, where red with amber announces it, before the middle of that.
+# move off before green, unless red with amber has by then shown for over a second.
 SLOWEST_REACTION_S = 1.7
 LONGEST_LAG_S = 10.0
 _FEWEST = 5  # Queue starts needed for a lag.
 _ALWAYS = (-np.inf, -np.inf)
 _START_ERROR_S = 0.15  # How far off, on the whole, the measured moment of moving off may be.
 _DECISIVE = 12.0  # Log odds needed to give a signal, or a stretch of time, a lag of its own.
+_GROSS_S = np.arange(-60.0, 61)
 _GRID_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 0.1, 0.2)
 
 
@@ -86,6 +87,10 @@ class Lag:
     starts: int
     onset_s: tuple[float, float] = _ALWAYS  # It began between these times.
 
+    def plus(self, more_s: float) -> "Lag":
+        bounds_s = self.estimate_s + more_s, self.low_s + more_s, self.high_s + more_s
+        return Lag(*bounds_s, self.starts, self.onset_s)
+
     @property
     def contradicts(self) -> bool:
         return not self.low_s <= 0 <= self.high_s
@@ -104,16 +109,40 @@ class Lag:
 Clock = tuple[Lag, ...]  # In order of time; empty when traffic says too little.
 
 
-def find_clocks(starts: Mapping[str, Starts]) -> dict[str, Clock]:
-    """The signals share a clock, unless one's own traffic plainly says otherwise."""
+def gross_lag_s(queues: Iterable[tuple[Floats, Collection[Episodes]]]) -> float:
+    """A lag too long for the nearest green to be the right one, as between GPS time and UTC; or 0.
+
+    Each movement gives its queue starts and the signals that may govern it.
+    """
+    matches, total = np.zeros(len(_GROSS_S)), 0
+    for start_s, signals in queues:
+        green_s = start_s[np.isfinite(start_s)] - TYPICAL_REACTION_S + _GROSS_S[:, None]
+        onsets = (episodes.start_s[green_onsets(episodes)] for episodes in signals)
+        misses_s = [np.abs(at_s[nearest(at_s, green_s)] - green_s) for at_s in onsets if len(at_s)]
+        if misses_s:
+            matches += (np.array(misses_s) < 1.2).sum(axis=2).max(axis=0)
+            total += green_s.shape[1]
+    if matches.max() < max(1.3 * matches[np.abs(_GROSS_S) <= 3].max() + _FEWEST, total / 2):
+        return 0.0
+    return float(min(_GROSS_S[matches >= 0.9 * matches.max()], key=abs))  # Cycles look alike.
+
+
+def find_clocks(starts: Mapping[str, Starts], gross_s: float) -> dict[str, Clock]:
+    """The signals share a clock, unless one's own traffic plainly says otherwise.
+
+    `starts` are measured against logs from which the lag `gross_s` has been taken.
+    """
     shared = _clock(Starts.joined(list(starts.values())))
     departures = {signal: _departure(own, shared) for signal, own in starts.items()}
     if any(departures.values()):
         shared = _clock(Starts.joined([starts[name] for name in starts if not departures[name]]))
-    return {
-        signal: (*(lag for lag in shared if not own or lag.onset_s < own[0].onset_s), *own)
-        for signal, own in departures.items()
-    }
+    if gross_s and not shared:
+        shared = (Lag(0, -3, 3, 0),)
+    clocks = {}
+    for signal, own in departures.items():
+        earlier = [lag for lag in shared if not own or lag.onset_s < own[0].onset_s]
+        clocks[signal] = tuple(lag.plus(gross_s) for lag in (*earlier, *own))
+    return clocks
 
 
 def estimate_lag(
@@ -131,7 +160,7 @@ def estimate_lag(
     scatter_s = 2.6 * spread_s / np.sqrt(len(prompt))  # Two standard errors of a quantile.
     # Samples taken in step with the controller all miss the change by the same amount.
     margin_s = math.hypot(scatter_s, np.median(prompt.blur_s) / 2, _START_ERROR_S)
-    quickest_s = np.quantile(prompt.delay_s + prompt.warning_s / 2, 0.25)
+    quickest_s = np.quantile(prompt.delay_s + np.maximum(prompt.warning_s - 1, 0), 0.25)
     estimate_s = TYPICAL_REACTION_S - median_s
     low_s = max(-quickest_s - margin_s, _jumped_s(starts, estimate_s))
     high_s = SLOWEST_REACTION_S - median_s + margin_s

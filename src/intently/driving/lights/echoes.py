@@ -60,12 +60,15 @@ def _certain_states(timeline: Timeline, time_s: Floats) -> NDArray[np.int8]:
 
 
 def _match(states: NDArray[np.int8], others: NDArray[np.int8]) -> bool:
-    both = (states > 0) & (others > 0)
-    conflict_s = np.count_nonzero(both & (states != others)) * _PROBE_S
-    if conflict_s > _SLACK_S * len(states) * _PROBE_S:  # More than any number of changes excuses.
+    if _conflict_s(states[:1000], others[:1000]) > 5:  # Most pairs part early.
         return False
+    both, conflict_s = (states > 0) & (others > 0), _conflict_s(states, others)
     changes = np.count_nonzero(np.diff(states[both]))
     return bool(changes >= _FEWEST_CHANGES and conflict_s <= _SLACK_S * changes)
+
+
+def _conflict_s(states: NDArray[np.int8], others: NDArray[np.int8]) -> float:
+    return float(np.count_nonzero((states > 0) & (others > 0) & (states != others)) * _PROBE_S)
 
 
 def _possible_cycles(timeline: Timeline) -> Iterator[float]:

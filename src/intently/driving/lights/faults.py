@@ -7,6 +7,7 @@ import numpy as np
 from intently.driving.lights.logs import Log
 from intently.driving.lights.timeline import BLANK, GO, HALT, Episodes, Floats, Timeline
 from intently.driving.lights.traffic import Visits, fit
+from intently.logic.audit.statistics import worst_stretch
 from intently.scene import Light
 
 _DECISIVE = 12.0  # Log odds needed for an accusation.
@@ -23,6 +24,7 @@ class Fault:
     text: str  # Completes "The log of signal 4 ..."
     unusable_s: tuple[tuple[float, float], ...] = ()
     swapped_s: tuple[float, float] | None = None
+    wrong_share: tuple[float, float, float] = (0, 0, 0)  # Of the recording: likely, least, most.
 
 
 def repaired(timeline: Timeline, fault: Fault) -> Timeline:
@@ -41,7 +43,7 @@ def wrong_rows(log: Log, timeline: Timeline) -> Floats:
 
 
 def find_noise(log: Log, wrong: Floats) -> Fault | None:
-    first, last, _ = _worst_stretch(wrong - _NOISY_SHARE)
+    first, last, _ = worst_stretch(wrong - _NOISY_SHARE)
     if np.count_nonzero(log.glitches[first : last + 2]) < 5 or wrong.mean() < _NOISY_SHARE / 2:
         return None
     onset_s = max(log.time_s[first], 0)
@@ -63,7 +65,7 @@ def missing_time(log: Log, end_s: float) -> tuple[Floats, Floats]:
 def find_dropouts(edges_s: Floats, missing_s: Floats) -> Fault | None:
     if missing_s.sum() < max(_DROPPING_SHARE * edges_s[-1], 3):
         return None
-    onset_s = edges_s[_worst_stretch(missing_s - _DROPPING_SHARE * np.diff(edges_s))[0]]
+    onset_s = edges_s[worst_stretch(missing_s - _DROPPING_SHARE * np.diff(edges_s))[0]]
     share = missing_s[edges_s[:-1] >= onset_s].sum() / (edges_s[-1] - onset_s)
     return Fault("dropping_out", onset_s, f"lacks {share:.0%} of the time from {onset_s:.0f} s")
 
@@ -74,28 +76,33 @@ def find_stuck(episodes: Episodes, visits: Visits, free_turn: str, end_s: float)
     faults = []
     for episode in np.flatnonzero((durations_s > 60) & (HALT | GO)[episodes.light]):
         light, from_s = Light(episodes.light[episode]), max(episodes.start_s[episode], 0)
-        others = (episodes.light == light) & (durations_s > 0)
-        others[episode] = False
-        usual_s = np.median(durations_s[others]) if others.any() else 0.0
-        to_s = from_s + durations_s[episode]
+        length_s, to_s = durations_s[episode], from_s + durations_s[episode]
+        others_s = np.delete(durations_s * (episodes.light == light), episode)
+        others_s = others_s[others_s > 0] if others_s.any() else np.zeros(1)
+        usual_s = np.median(others_s)
         if HALT[light]:  # Turning on red may be legal, so it shows less.
-            telling = (visits.maneuver != free_turn) | (to_s - from_s > max(180, 4 * usual_s))
+            telling = (visits.maneuver != free_turn) | (length_s > max(180, 4 * usual_s))
             witnesses = telling & (visits.cross_s > from_s + 10) & (visits.cross_s < to_s)
         else:
             waited_s = np.minimum(visits.start_s, to_s) - np.maximum(visits.wait_from_s, from_s)
-            reds_s = durations_s[(episodes.light == Light.RED) & (durations_s > 0)]
-            long_s = min(np.median(reds_s) / 3, 10) if len(reds_s) else 10
-            witnesses = (waited_s > long_s) & (to_s - from_s > 4 * usual_s)
-        if to_s - from_s > 2 * usual_s and (witnesses.sum() >= _WITNESSES or light == Light.AMBER):
-            onset_s = from_s + usual_s / 2
+            witnesses = (waited_s > _long_wait_s(episodes, end_s)) & (length_s > 4 * usual_s)
+        if length_s > 2 * usual_s and (witnesses.sum() >= _WITNESSES or light == Light.AMBER):
+            onset_s, aside_s = from_s + usual_s / 2, from_s + others_s.min()
             text = (
-                f"is stuck on {light.name.lower()} from about {onset_s:.0f} s to {to_s:.0f} s, "
-                f"against the behavior of {witnesses.sum()} drivers; that stretch was set aside"
+                f"is stuck on {light.name.lower()} from about {onset_s:.0f} s, as "
+                f"{witnesses.sum()} drivers show; it was set aside from {aside_s:.0f} s "
+                f"to {to_s:.0f} s"
             )
-            trusted_s = durations_s[others].min() if others.any() else 0.0
-            stretch_s = (from_s + trusted_s, to_s if to_s < end_s else np.inf)
-            faults.append(Fault("stuck", onset_s, text, unusable_s=(stretch_s,)))
+            usually_so = others_s.sum() / (end_s - length_s) if usual_s else 0.5
+            shares = (length_s / end_s * (1 - usually_so), 0, length_s / end_s)
+            stretch_s = (aside_s, to_s if to_s < end_s else np.inf)
+            faults.append(Fault("stuck", onset_s, text, (stretch_s,), wrong_share=shares))
     return faults
+
+
+def _long_wait_s(episodes: Episodes, end_s: float) -> float:
+    reds_s = episodes.durations_s(end_s)[episodes.light == Light.RED]
+    return min(np.median(reds_s[reds_s > 0]) / 3, 10) if reds_s.any() else 10
 
 
 def find_inversion(episodes: Episodes, visits: Visits, end_s: float) -> Fault | None:
@@ -110,7 +117,7 @@ def find_inversion(episodes: Episodes, visits: Visits, end_s: float) -> Fault | 
     time_s = np.r_[visits.cross_s, episodes.start_s[amber]]
     order = np.argsort(time_s)
     odds = np.r_[np.clip(swapped - as_logged, -3, 3), 3 * backward][order]
-    first, last, total = _worst_stretch(odds)
+    first, last, total = worst_stretch(odds)
     inside = np.isin(np.arange(len(order)), order[first : last + 1])
     drivers, ambers = inside[: len(visits)], inside[len(visits) :]
     if total < _DECISIVE or swapped[drivers].sum() < _WITNESSES or backward[ambers].sum() < -1:
@@ -120,18 +127,13 @@ def find_inversion(episodes: Episodes, visits: Visits, end_s: float) -> Fault | 
     unclear = tuple((a, b) for a, b in (begins_s, ends_s) if np.isfinite(b - a))
     onset_s = max(begins_s.mean(), 0)
     text = f"has red and green swapped from about {onset_s:.0f} s; they were swapped back"
-    return Fault("inverted", onset_s, text, unclear, (max(begins_s[0], -1e6), ends_s[1]))
+    swapped_s = begins_s[0], ends_s[1]
+    changed = episodes.light != _SWAP[episodes.light]
+    share = episodes.durations_s(min(ends_s.mean(), end_s), onset_s)[changed].sum() / end_s
+    return Fault("inverted", onset_s, text, unclear, swapped_s, (share, share, share))
 
 
 def ignores(episodes: Episodes, visits: Visits, end_s: float) -> bool:
     """Whether traffic fits no light at all far better than this one."""
     odds = np.maximum(fit(episodes, visits, end_s, np.zeros(1))[0], -2)
     return bool(odds.sum() < -_DECISIVE)
-
-
-def _worst_stretch(values: Floats) -> tuple[int, int, float]:
-    """The first and last index of the run with the largest sum, and that sum."""
-    sums = np.r_[0, values.cumsum()]
-    last = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax())
-    first = last - int(sums[last::-1].argmin())
-    return first, last, float(sums[last + 1] - sums[first])

@@ -1,7 +1,7 @@
 """What was found out about the lights, as tables and sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -17,6 +17,7 @@ from intently.driving.lights.faults import Fault
 from intently.driving.lights.logs import Log
 from intently.driving.lights.timeline import Timeline, halt_of, known_of
 from intently.driving.lights.traffic import Visits
+from intently.logic.audit.statistics import wilson_interval
 
 _NOTHING: Mapping = MappingProxyType({})
 _SEVERITY = ("stuck", "inverted", "lagging", "noisy", "dropping_out")
@@ -68,7 +69,9 @@ def publish(
     found = {name: _faults_of(record, name, health[name]) for name in record.timelines}
     sensors = [_sensor_row(record, name, health[name], found[name], cycles_s) for name in found]
     bindings = pl.DataFrame(_binding_rows(record, visits, from_traffic), _BINDINGS, orient="row")
-    shown = {**record.timelines, **{_guess_name(key): line for key, line in from_traffic.items()}}
+    shown = dict(record.timelines)
+    for movement, timeline in from_traffic.items():
+        shown[(*record.governors[movement].signals, _guess_name(movement))[0]] = timeline
     return Lights(
         record=record,
         from_traffic=from_traffic,
@@ -100,24 +103,17 @@ def _sensor_row(
     record: Record, name: str, health: Health, found: list[Fault], cycles_s: Mapping[str, float]
 ) -> tuple:
     lag = max(record.clocks.get(name, ()), key=lambda lag: abs(lag.correction_s), default=None)
+    noise = health.error_rate, *wilson_interval(health.error_rate, health.rows)
     return (
         f"signal:{name}",
         found[0].kind if found else "none",
-        health.error_rate,
-        *_interval(health.error_rate, health.rows),
+        *np.minimum(np.sum([noise, *(fault.wrong_share for fault in found)], axis=0), 1),
         *((lag.estimate_s, lag.low_s, lag.high_s) if lag else (None, None, None)),
         found[0].onset_s if found else None,
         health.missing_share,
         cycles_s.get(name),
         " ".join(f"The log {fault.text}." for fault in found),
     )
-
-
-def _interval(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval."""
-    pull = 1.96**2 / count
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max((share + pull / 2 - half) / (1 + pull), 0), (share + pull / 2 + half) / (1 + pull)
 
 
 def _binding_rows(
@@ -185,9 +181,14 @@ def _sentences(
         )
     bound = bindings.filter(pl.col("source") == "inferred").drop_nulls("probability")
     if len(bound):
-        yield f"The signals of {bound['lane'].n_unique()} lanes were inferred from their traffic."
+        yield f"Which signal governs {_lanes(bound['lane'])} was inferred from traffic."
     if from_traffic:
         yield (
-            f"Where the light of {len({lane for lane, _ in from_traffic})} lanes was not logged, "
+            f"Where the light of {_lanes(lane for lane, _ in from_traffic)} was not logged, "
             "it was inferred from traffic. That describes behavior, but judges no one."
         )
+
+
+def _lanes(names: Iterable[str]) -> str:
+    first, *others = set(names)
+    return f"each of {1 + len(others)} lanes" if others else f"lane {first}"

@@ -45,9 +45,9 @@ class Episodes:
     def before(self) -> Indices:
         return np.r_[Light.UNKNOWN, self.light[:-1]]
 
-    def durations_s(self, end_s: float) -> Floats:
-        """How much of each lies within the recording."""
-        return np.diff(np.clip(np.r_[self.start_s, end_s], 0, end_s))
+    def durations_s(self, end_s: float, from_s: float = 0) -> Floats:
+        """How much of each lies between the two times."""
+        return np.diff(np.clip(np.r_[self.start_s, end_s], from_s, end_s))
 
 
 @dataclass(frozen=True, eq=False)
