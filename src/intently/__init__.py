@@ -10,6 +10,8 @@ _HOMES = {
     "Inference": "api.inference",
     "InputError": "errors",
     "Monitor": "api.monitor",
+    "RuleAudit": "api.audit_rules",
+    "audit": "api.audit",
     "RuleText": "logic.parse",
     "check_rules": "api.check",
     "infer": "api.inference",

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from intently.cli.audit import audit
 from intently.cli.driving import analyze, demo, explain, rules
 from intently.cli.check import check
 from intently.cli.evaluate import evaluate
@@ -25,6 +26,7 @@ COMMANDS: list = [
     demo,
     analyze,
     explain,
+    audit,
     rules,
     train,
     evaluate,

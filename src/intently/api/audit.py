@@ -1,0 +1,66 @@
+"""Auditing sensors without ground truth: those of driving recordings, or of any rule book."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from intently.api.audit_rules import RuleAudit
+from intently.errors import InputError
+from intently.logic.book import RuleBook
+from intently.logic.parse import RuleText
+
+if TYPE_CHECKING:
+    from intently.api.analyze import Analysis
+
+RULE_SUFFIXES = (".lp", ".cnf", ".dimacs")
+_FOR_RULES = ("tolerance", "priors", "constants", "baseline", "labels")
+_FOR_RECORDINGS = ("map", "lights", "bindings", "signs", "origin", "drive_on")
+
+
+def audit(
+    source: Any, evidence: Any = None, *, out: str | os.PathLike[str] | None = None, **options: Any
+) -> "RuleAudit | Analysis":
+    """Say which sensors are faulty, how, and since when. Either result has a `sensors` table.
+
+    `audit(rules, evidence)` takes the options of `RuleAudit`. `audit(recordings)` takes the `map`,
+    `lights`, `bindings`, `signs`, `origin` and `drive_on` of `analyze`, and returns its analysis
+    with further sensors checked. Given `out`, the result is also saved in that folder.
+    """
+    of_rules = evidence is not None or is_rule_book(source)
+    options = {name: value for name, value in options.items() if value is not None}
+    known = _FOR_RULES if of_rules else _FOR_RECORDINGS
+    for name in (name for name in options if name not in known):
+        what = "a rule book" if of_rules else "recordings"
+        raise InputError(f"An audit of {what} has no option {name!r}. It has {', '.join(known)}.")
+    if of_rules and evidence is None:
+        raise InputError("A rule book is audited on a table of evidence. Give one after it.")
+    if of_rules and not is_rule_book(source):
+        raise InputError(
+            f"Evidence goes with a rule book: a RuleText, or a {', '.join(RULE_SUFFIXES)} file. "
+            "Give several recordings as one list."
+        )
+    found = RuleAudit(source, evidence, **options) if of_rules else _recordings(source, options)
+    if out is not None:
+        found.save(out)
+    return found
+
+
+def is_rule_book(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() in RULE_SUFFIXES
+    return isinstance(source, RuleText | RuleBook)
+
+
+def _recordings(recordings: Any, options: dict[str, Any]) -> "Analysis":
+    """A whole analysis, so that a saved folder never holds parts of two runs."""
+    import polars as pl
+
+    from intently.api.analyze import Analysis, analyze
+    from intently.api.audit_detectors import detector_rows
+
+    findings = []
+    for found in analyze(recordings, **options).findings:
+        sensors = pl.concat([found.sensors, detector_rows(found)], how="diagonal_relaxed")
+        findings.append(replace(found, sensors=sensors))
+    return Analysis(tuple(findings))

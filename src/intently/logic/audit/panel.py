@@ -1,0 +1,188 @@
+"""The sensors of an evidence table, and what the rules and the other readings expect of each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.errors import InputError
+from intently.logic.book import RuleBook
+from intently.logic.channels import Channel
+from intently.logic.circuit import Flags, Floats, Integers
+from intently.logic.evidence import Column, Evidence
+from intently.logic.program import Sensor, Source
+from intently.logic.results import Beliefs
+from intently.logic.runtime.readings import check_range, tempering
+
+Cells = NDArray[np.float32]  # (sensors, rows)
+Rates = Floats  # (sensors, 2): false positive, false negative
+
+PRESUMED_RATE = 1e-4  # So low that only a conflict, and no misjudged chance, can overrule a reading.
+_UNDECLARED = Source("<audit>", 0, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One column's readings of one atom."""
+
+    name: str
+    sensor: Sensor  # As the book declares it; flawless if the column names the atom itself.
+    group: str | None = None  # The label or distribution that it is one answer of.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hearing:
+    """One pass of the engine."""
+
+    belief: Cells  # In each sensor's atom.
+    odds: Cells  # Of that atom without the reading itself; NaN where evidence was set aside.
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    book: RuleBook
+    inputs: Evidence  # The times, subjects and input columns.
+    members: tuple[Member, ...]
+    readings: Cells  # NaN is unobserved.
+
+    @cached_property
+    def atoms(self) -> tuple[str, ...]:
+        return tuple(self.book.program.names[member.sensor.atom] for member in self.members)
+
+    @cached_property
+    def declared(self) -> Rates:
+        sensors = (member.sensor for member in self.members)
+        return np.array([(each.false_positive, each.false_negative) for each in sensors])
+
+    @cached_property
+    def presumed(self) -> Rates:
+        """The rates before any reading has been seen."""
+        return self.declared.clip(PRESUMED_RATE, 1 - PRESUMED_RATE)
+
+    @cached_property
+    def subjects(self) -> Integers:
+        starts = self.inputs.starts
+        return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, member in enumerate(self.members):
+            if member.group is not None:
+                found.setdefault(member.group, []).append(index)
+        return list(found.values())
+
+    @cached_property
+    def news(self) -> Cells:
+        """The share of each reading that does not repeat the one before; 0 if there is none."""
+        news = (~np.isnan(self.readings)).astype(np.float32)
+        for index, member in enumerate(self.members):
+            if (sensor := member.sensor).correlation_s:
+                clocks = {(sensor.name, sensor.atom): np.full(len(self.inputs.starts), np.nan)}
+                column = Column(sensor.name, sensor.atom, sensor=sensor)
+                values = self.readings[index].astype(np.float64)
+                news[index] *= tempering(column, values, self.inputs.time_s, self.subjects, clocks)
+        return news
+
+    @cached_property
+    def votes(self) -> Cells:
+        """The readings as evidence. A label counts once: for its answer, not against the others."""
+        votes = self.readings.copy()
+        for group in self.groups:
+            own = votes[group]
+            votes[group] = np.where((own == 0) & (own == 1).any(axis=0), np.nan, own)
+        return votes
+
+    def hardened(self) -> "Panel":
+        """Each reading as yes or no. Exactly one half says neither."""
+        hard = (self.readings > 0.5).astype(np.float32)
+        hard[np.isnan(self.readings) | (self.readings == 0.5)] = np.nan
+        return replace(self, readings=hard)
+
+    def with_readings(self, changed: Mapping[int, NDArray | float]) -> "Panel":
+        readings = self.readings.copy()
+        for index, values in changed.items():
+            readings[index] = values
+        return replace(self, readings=readings)
+
+    def without(self, sensors: Iterable[int]) -> "Panel":
+        return self.with_readings(dict.fromkeys(sensors, np.nan))
+
+    def kin(self, sensor: int) -> list[int]:
+        """The sensor, or all the answers of its label."""
+        return next((group for group in self.groups if sensor in group), [sensor])
+
+    def weighed(self, rates: Rates) -> tuple[RuleBook, Evidence]:
+        """The book and evidence in which each sensor has these rates."""
+        sensors = [
+            Sensor(f"#{index}", each.atom, invented, missed, each.correlation_s, each.source)
+            for index, (invented, missed) in enumerate(rates.tolist())
+            for each in [self.members[index].sensor]
+        ]
+        columns = {sensor.name: votes for sensor, votes in zip(sensors, self.votes, strict=True)}
+        evidence = replace(self.inputs, columns={**self.inputs.columns, **columns})
+        return self.book.with_sensors(sensors), evidence
+
+    def beliefs(self, rates: Rates, atoms: Sequence[str] | None) -> Beliefs:
+        book, evidence = self.weighed(rates)
+        return book.smooth(evidence, atoms)
+
+    def hear(self, rates: Rates) -> Hearing:
+        """Smooth once, then divide each reading's own likelihood out of its atom's odds."""
+        beliefs = self.beliefs(rates, self.atoms)
+        true = beliefs.probability.T.astype(np.float32, order="C").clip(1e-20, 1)
+        false = (1 - beliefs.probability).T.astype(np.float32, order="C").clip(1e-15, 1)
+        alone = true / self._likelihood_ratios(rates)
+        for group in self.groups:
+            nothing = (1 - beliefs.probability[:, group].sum(axis=1)).clip(1e-15)
+            false[group] = (1 - np.eye(len(group))) @ alone[group] + nothing
+        alone /= false
+        alone[:, beliefs.inconsistent] = np.nan
+        return Hearing(true, alone)
+
+    def blame(self, hearing: Hearing) -> Cells:
+        """The probability that each reading is wrong; 0 if there is none."""
+        return np.fmax(np.abs(self.readings - hearing.belief), 0)
+
+    def _likelihood_ratios(self, rates: Rates) -> Cells:
+        invented, missed = rates.T[:, :, None]
+        yes, no = np.float32((1 - missed) / invented), np.float32(missed / (1 - invented))
+        ratios = np.where(self.votes == 1, yes, no)
+        ratios[self._silent] = 1
+        tempered = [at for at, member in enumerate(self.members) if member.sensor.correlation_s]
+        ratios[tempered] **= self.news[tempered]
+        return ratios
+
+    @cached_property
+    def _silent(self) -> Flags:
+        return np.isnan(self.votes)
+
+
+def convene(book: RuleBook, evidence: Evidence, channels: Sequence[Channel] = ()) -> Panel:
+    """Every column but the inputs. `channels` say which columns make up a label or distribution."""
+    groups = {name: each for each in channels if each.members for name in each.columns}
+    columns = dict(evidence.columns)
+    for channel in channels:
+        if channel.members and not channel.is_input:
+            columns |= channel.hardened(evidence.columns)
+    binding = book.vocabulary.bind(columns)
+    inputs = {name: columns.pop(name) for name in binding.inputs.values()}
+    if not columns or not len(evidence.time_s):
+        raise InputError("There are no readings to audit. Give rows, and a column besides inputs.")
+    read = [book.vocabulary.meaning(name)[0] for name in columns]
+    readings = np.array(list(columns.values()), np.float32)
+    check_range(readings, read, 0)
+    members = tuple(_member(column, groups.get(column.name)) for column in read)
+    return Panel(book, replace(evidence, columns=inputs), members, readings)
+
+
+def _member(column: Column, group: Channel | None) -> Member:
+    sensor = column.sensor or Sensor(column.name, column.atom, 0.0, 0.0, 0.0, _UNDECLARED)
+    if group:
+        answer = group.members[group.columns.index(column.name)]
+        return Member(f"{group.name}={answer}", sensor, group.name)
+    if column.is_entry:
+        raise InputError(f"{column.name} is part of a distribution. Give its Channel as well.")
+    return Member(column.name, sensor)

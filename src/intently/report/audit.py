@@ -1,0 +1,140 @@
+"""The page for an audit against a rule book: one HTML file, with no scripts and no network."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from intently.report.audit_plots import Histories, error_strips, gain_bars
+
+_WEB = Path(__file__).parent / "web"
+_OPEN_ROWS = 30
+_BADGES = {"faulty": "violated", "tied": "caution", "healthy": "complied"}
+_RATES = {
+    "Error rate": ("error_rate", "error"),
+    "False positives": ("false_positive", "false_positive"),
+    "False negatives": ("false_negative", "false_negative"),
+}
+_STYLE = """
+#health { margin: 10px 0; }
+#health details, #health pre, #health section > h3 { margin: 6px 12px; }
+#health details .wide { margin: 0 -12px; }
+#health td.number small { display: block; }
+pre { overflow-x: auto; padding: 8px; border-radius: 6px; background: var(--wash); }
+svg { display: block; width: 100%; min-width: 760px; font-size: 11px; }
+svg text { fill: var(--quiet); }
+svg rect { shape-rendering: crispEdges; }
+.ground { fill: var(--wash); }
+.rule { fill: var(--line); }
+.gap { fill: #aab3bf; }
+.base { fill: var(--quiet); }
+.bar { fill: var(--accent); }
+.marked { fill: var(--alarm); }
+"""
+
+
+def render_audit(
+    name: str,
+    sensors: pl.DataFrame,
+    proposals: pl.DataFrame,
+    baseline: pl.DataFrame | None,
+    histories: Histories,
+    declarations: str,
+) -> str:
+    sheets = (_WEB / f"{sheet}.css" for sheet in ("base", "layout", "views"))
+    style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets) + _STYLE
+    sections = [
+        _section(
+            "Sensors",
+            "Learned from how each agrees with the rules and the other sensors, without ground "
+            "truth. Intervals are 95%; a dash is a rate that nothing checks.",
+            _sensors(sensors),
+        ),
+        _section("Proposals", "Changes that the readings suggest.", _proposals(proposals)),
+        _section(
+            "When each sensor was wrong",
+            "The darker the red, the more of its readings were wrong. Gray is no reading.",
+            _wide(error_strips(histories)) if histories.sensors else "",
+        ),
+        _section(
+            "Leaving each sensor out",
+            "The baseline. Bars start from the score with every sensor; red ones are the sensors "
+            "that the audit found faulty.",
+            "" if baseline is None else "".join(_baseline(baseline, sensors)),
+        ),
+        _section(
+            "Learned rates",
+            "As saved in sensors.lp.",
+            f"<details><summary>Declarations</summary><pre><code>{escape(declarations)}</code>"
+            "</pre></details>",
+        ),
+    ]
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>Audit of {escape(name)}</title><style>{style}</style></head><body>"
+        f'<header><span class="brand">Intently</span><h1>Audit of {escape(name)}</h1></header>'
+        f'<main id="health">{"".join(sections)}</main></body></html>\n'
+    )
+
+
+def _section(title: str, note: str, content: str) -> str:
+    head = f'<section class="panel"><h2>{title}</h2><p class="quiet">{note}</p>'
+    return f"{head}{content}</section>" if content else ""
+
+
+def _wide(content: str) -> str:
+    return f'<div class="wide">{content}</div>'
+
+
+def _sensors(sensors: pl.DataFrame) -> str:
+    rates = "".join(f'<th class="number">{title}</th>' for title in _RATES)
+    head = f"<table><tr><th>Sensor</th><th>Verdict</th>{rates}<th>Note</th></tr>"
+    rows = [_sensor_row(row) for row in sensors.iter_rows(named=True)]
+    first, rest = (
+        _wide(f"{head}{''.join(part)}</table>") for part in (rows[:_OPEN_ROWS], rows[_OPEN_ROWS:])
+    )
+    more = len(rows) - _OPEN_ROWS
+    return first + f"<details><summary>{more:,} more</summary>{rest}</details>" * (more > 0)
+
+
+def _sensor_row(row: Mapping[str, Any]) -> str:
+    name, atom = escape(row["sensor"]), escape(row["atom"])
+    reads = f'<small class="quiet">{atom}</small>' * (atom != name)
+    verdict = (row["fault"] if row["status"] == "faulty" else row["status"]).replace("_", " ")
+    badge = f'<span class="badge {_BADGES.get(row["status"], "")}">{verdict}</span>'
+    rates = "".join(f'<td class="number">{_rate(row, *each)}</td>' for each in _RATES.values())
+    note = f'<td class="prose">{escape(row["note"])}</td>'
+    return f"<tr><td>{name}{reads}</td><td>{badge}</td>{rates}{note}</tr>"
+
+
+def _rate(row: Mapping[str, Any], column: str, stem: str) -> str:
+    if row[column] is None:
+        return "&ndash;"
+    interval = f"{row[f'{stem}_low']:.1%} to {row[f'{stem}_high']:.1%}"
+    return f'{row[column]:.1%}<small class="quiet">{interval}</small>'
+
+
+def _proposals(proposals: pl.DataFrame) -> str:
+    items = [
+        f"<li>{escape(text)}{f'<pre><code>{escape(rules)}</code></pre>' * bool(rules)}</li>"
+        for text, rules in proposals.select("text", "rules").iter_rows()
+    ]
+    return f"<ul>{''.join(items)}</ul>" if items else ""
+
+
+def _baseline(baseline: pl.DataFrame, sensors: pl.DataFrame) -> Iterator[str]:
+    names = baseline["left_out"][1:].to_list()
+    faulty = sensors.filter(status="faulty")["sensor"]
+    marked = np.isin(names, [*faulty, *(name.partition("=")[0] for name in faulty)])
+    for column, title, form in (
+        ("consistent_rows", "Rows in the consistency set", "{:,.6g}"),
+        ("accuracy", "Accuracy against the true labels", "{:.2%}"),
+    ):
+        if not baseline[column].has_nulls():
+            base, *values = baseline[column]
+            yield f"<h3>{title}</h3>"
+            yield _wide(gain_bars(title, names, np.array(values), base, marked, form))
