@@ -190,7 +190,7 @@ def test_one_frame_can_weigh_less_than_the_smallest_float():
     assert book.smooth(Evidence.of_one(columns), ["a"])["a"] == pytest.approx([0.8])
 
 
-def test_sampling_rate_does_not_change_beliefs():
+def test_beliefs_converge_as_sampling_gets_faster():
     book = rules(
         '{ left }. &persist(left, 0). { blink }. &rate(none, blink, "0.2") :- left.'
         '&chance(blink, 0). &rate(blink, none, "0.05"). &sensor(lamp, blink, "0.1", "0.2", 2).'
@@ -201,7 +201,8 @@ def test_sampling_rate_does_not_change_beliefs():
         columns = {"lamp": np.clip(time_s / 4 - 1.5, 0, 1)}
         return book.smooth(Evidence.of_one(columns, time_s)).probability[::rate_hz]
 
-    assert beliefs(5) == pytest.approx(beliefs(100), abs=0.02)
+    for rate_hz in (5, 10, 25):
+        assert beliefs(rate_hz) == pytest.approx(beliefs(100), abs=0.11 / rate_hz)
 
 
 def test_a_choice_is_normalized_where_it_is_drawn():

@@ -16,13 +16,15 @@ from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program, Sensor
 from intently.logic.program_json import dump_program, load_program
 from intently.logic.results import Beliefs, Gradient, Story
+from intently.logic.runtime.frame import Task
 from intently.logic.runtime.run import Plan
-from intently.logic.runtime.sweep import BEST_STORY, FILTER, SMOOTH, Task
+from intently.logic.runtime.sweep import BEST_STORY, FILTER, SMOOTH
 from intently.logic.runtime.traversal import BEST, SAMPLE
 
 if TYPE_CHECKING:
     from intently.logic.stream import Stream
 
+_MAX_PLANS = 256
 Atoms = Sequence[str] | None  # None stands for the shown atoms.
 
 
@@ -61,6 +63,7 @@ class RuleBook:
         self.vocabulary = Vocabulary(program)
         self._key = key or digest(dump_program(program))
         self._views: dict[View, Compiled] = {}
+        self._plans: dict[tuple, Plan] = {}
 
     def accepts(self, column: str) -> bool:
         """Whether a column of evidence can have this name."""
@@ -148,6 +151,14 @@ class RuleBook:
 
     def plan(self, columns: Iterable[str], atoms: Sequence[str], tunable: bool = False) -> Plan:
         """How to answer for `atoms` from evidence with these columns."""
+        key = (tuple(columns), tuple(atoms), tunable)
+        if key not in self._plans:
+            if len(self._plans) >= _MAX_PLANS:
+                self._plans.clear()
+            self._plans[key] = self._new_plan(*key)
+        return self._plans[key]
+
+    def _new_plan(self, columns: Iterable[str], atoms: Sequence[str], tunable: bool) -> Plan:
         binding = self.vocabulary.bind(columns)
         asked = [self.vocabulary.atom(name) for name in atoms]
         compiled = self.compiled(_view(binding, asked, tunable))

@@ -1,4 +1,4 @@
-"""Ground programs and circuits on disk, keyed by content. Losing or damaging one costs only time."""
+"""Ground programs and circuits on disk, keyed by content. Losing one costs only time."""
 
 import hashlib
 import json

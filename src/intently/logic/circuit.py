@@ -59,6 +59,11 @@ class Circuit(NamedTuple):
     first_normalizer: int
     first_inverse: int
     first_frame: int
+    state_count: int
+    table_count: int
+    run_count: int
+    frame_run: int  # The frame's first run. The one before holds the inverses, if any.
+    runs: Integers  # (runs + 1,) ranges of slots that have equally many terms
     constants: Floats
     guards: Integers  # Signed columns.
     table_slots: Integers  # (tables + 1,) each table's range of slots

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from intently.errors import InputError, did_you_mean
 from intently.logic.program import Program, Sensor
 
+_MAX_TIME_S = 1e20
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Evidence:
@@ -53,7 +55,7 @@ def _numeric(name: str, values: ArrayLike, rows: int) -> NDArray:
         )
     if array.dtype.kind not in "biuf":
         raise InputError(
-            f"Evidence column {name!r} does not hold numbers. Give numbers, with NaN for unobserved."
+            f"Evidence column {name!r} is not numeric. Give numbers, with NaN for unobserved."
         )
     return array
 
@@ -62,9 +64,9 @@ def _check_times(time_s: NDArray[np.float64], starts: NDArray[np.int64]) -> None
     rows = len(time_s)
     if len(starts) == 0 or starts[0] != 0 or starts[-1] != rows or (starts[1:] < starts[:-1]).any():
         raise InputError(f"Subjects' starts must rise from 0 to the number of rows, {rows}.")
-    if not np.isfinite(time_s).all():
-        row = np.flatnonzero(~np.isfinite(time_s))[0]
-        raise InputError(f"Evidence row {row} has time {time_s[row]}. Give each row a time.")
+    if not (plausible := np.abs(time_s) < _MAX_TIME_S).all():
+        row = plausible.argmin()
+        raise InputError(f"Evidence row {row} has time {time_s[row]}. Give each a time in seconds.")
     backward = np.zeros(rows + 1, np.bool_)
     backward[1:rows] = time_s[1:] < time_s[:-1]
     backward[starts] = False

@@ -4,18 +4,16 @@ The flow through a leaf is the slope in the logarithm of its weight, so smoothin
 every slope.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from intently.errors import InputError
 from intently.logic.circuit import Floats
 from intently.logic.evidence import Evidence
 from intently.logic.program import Weight
 from intently.logic.results import Gradient
-from intently.logic.runtime.readings import response, tempering
+from intently.logic.runtime.readings import response
 from intently.logic.runtime.run import Answers, Plan
 from intently.logic.runtime.sweep import SMOOTH
 
@@ -24,67 +22,41 @@ _NEARLY_ZERO = 1e-150
 
 
 def evidence_gradient(plan: Plan, evidence: Evidence) -> Gradient:
-    true, false = plan.compiled.true_slots, plan.compiled.false_slots
-    marks = [slot for atom in plan.binding.readings for slot in (true[atom], false.get(atom, 0))]
-    plan = replace(plan, marks=np.array(marks, np.int64))
-    exact = plan.run(evidence, SMOOTH)
-    names = [column.name for each in plan.binding.readings.values() for column in each]
-    slopes = {name: np.zeros(len(evidence.time_s)) for name in names}
-    if _add_all_slopes(slopes, plan, evidence, exact, floor=0.0):
-        nudged = plan.run(evidence, SMOOTH, status=exact.status.copy(), floor=_NEARLY_ZERO)
-        _add_all_slopes(slopes, plan, evidence, nudged, _NEARLY_ZERO)
+    exact = plan.run(evidence, SMOOTH._replace(slopes=True))
+    slopes = _column_slopes(plan, evidence, exact, floor=0.0)
+    folded = [slopes[column.name] for group in plan.wiring.joint for column in group]
+    if any(np.isnan(found).any() for found in (exact.slopes, *folded)):
+        task = SMOOTH._replace(slopes=True, floor=_NEARLY_ZERO)
+        nudged = plan.run(evidence, task, status=exact.status.copy())
+        for name, found in _column_slopes(plan, evidence, nudged, _NEARLY_ZERO).items():
+            np.copyto(slopes[name], found, where=np.isnan(slopes[name]))
     return Gradient(exact.log_weight, slopes, exact.status > 0)
 
 
-def _add_all_slopes(
-    slopes: dict[str, Floats], plan: Plan, evidence: Evidence, answers: Answers, floor: float
-) -> bool:
+def _column_slopes(
+    plan: Plan, evidence: Evidence, answers: Answers, floor: float
+) -> dict[str, Floats]:
+    """NaN where a reading has a weight of 0."""
+    wiring, by_series = plan.wiring, answers.slopes[:, : len(evidence.time_s)]
+    slopes = {column.name: row for column, row in zip(wiring.lone, by_series, strict=False)}
+    if not wiring.joint:
+        return slopes
     subjects = np.repeat(np.arange(len(evidence.starts) - 1), np.diff(evidence.starts))
-    clocks = plan.sensor_clocks(
-        plan.new_memory(len(evidence.starts) - 1 if plan.program.sensors else 0)
+    time_s, last_read_s = (
+        evidence.time_s.copy(),
+        plan.new_memory(len(evidence.starts) - 1).last_read_s,
     )
-    met_zero = False
-    for index, columns in enumerate(plan.binding.readings.values()):
-        for column in columns:
+    for series, group in wiring.folded():
+        for column in group:
             values = np.array(evidence.columns[column.name], np.float64)
-            powers = tempering(column, values, evidence.time_s, subjects, clocks)
-            met_zero |= _add_slopes(
-                slopes[column.name],
-                values,
-                powers,
-                response(column),
-                answers.flows,
-                2 * index,
-                answers.status,
-                floor,
-            )
-    return met_zero
-
-
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
-def _add_slopes(
-    slopes: Floats,
-    values: Floats,
-    powers: Floats,
-    ends: tuple[float, float, float, float],
-    flows: Floats,
-    mark: int,
-    status: np.ndarray,
-    floor: float,
-) -> bool:
-    """Without a `floor`, the part owed to positive weights; with one, the part owed to zeros."""
-    met_zero = False
-    for row in range(len(values)):
-        if status[row] or math.isnan(values[row]):
-            continue
-        for side, at_0, at_1 in ((0, ends[0], ends[1]), (1, ends[2], ends[3])):
-            weight = (1 - values[row]) * at_0 + values[row] * at_1
-            met_zero |= weight == 0
-            if at_0 != at_1 and (weight == 0) == (floor > 0):
-                slopes[row] += (
-                    powers[row] * (at_1 - at_0) * flows[row, mark + side] / (weight + floor)
-                )
-    return met_zero
+            powers = wiring.tempering(column, values, time_s, subjects, last_read_s)
+            heeded = (powers > 0) & (answers.status == 0) & ~np.isnan(values)
+            at_0, at_1 = np.reshape(response(column), (2, 2, 1)).swapaxes(0, 1)
+            weights = np.maximum((1 - values) * at_0 + values * at_1, floor)
+            with np.errstate(invalid="ignore"):
+                slope = powers * ((at_1 - at_0) * by_series[series : series + 2] / weights).sum(0)
+            slopes[column.name] = slopes.get(column.name, 0) + np.where(heeded, slope, 0)
+    return slopes
 
 
 def fitted_weights(plan: Plan, evidence: Evidence, prior_sigma: float) -> tuple[Weight, ...]:
@@ -103,7 +75,7 @@ def fitted_weights(plan: Plan, evidence: Evidence, prior_sigma: float) -> tuple[
     written = np.array([weight.factor for weight in weights])
     slots = np.array([plan.compiled.weight_slots[index] for index in range(len(weights))])
     circuit = plan.compiled.circuit._replace(constants=plan.compiled.circuit.constants.copy())
-    plan = replace(plan, compiled=replace(plan.compiled, circuit=circuit), marks=slots)
+    plan = Plan(plan.program, replace(plan.compiled, circuit=circuit), plan.binding, slots)
 
     def loss(log_scales: Floats) -> tuple[float, Floats]:
         circuit.constants[slots] = written * np.exp(log_scales[statement])

@@ -6,6 +6,8 @@ in which a trace meets them, so a best-first search needs one trace per story re
 """
 
 import heapq
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
@@ -14,8 +16,9 @@ from intently.errors import InputError
 from intently.logic.circuit import Circuit, Flags, Floats, Integers
 from intently.logic.evidence import Evidence
 from intently.logic.results import Story
+from intently.logic.runtime.frame import RESTARTED, SKIPPED
 from intently.logic.runtime.run import Plan
-from intently.logic.runtime.sweep import BEST_STORY, RESTARTED, SKIPPED
+from intently.logic.runtime.sweep import BEST_STORY
 from intently.logic.runtime.traversal import ZERO_BELOW
 
 MAX_TAPE_BYTES = 1 << 31
@@ -23,44 +26,38 @@ MAX_TAPE_BYTES = 1 << 31
 
 def top_stories(plan: Plan, evidence: Evidence, k: int, atoms: tuple[str, ...]) -> list[Story]:
     """Memory is the longest subject's rows times the circuit's slots."""
-    circuit, rows = plan.compiled.circuit, len(evidence.time_s)
     longest = int(np.diff(evidence.starts).max(initial=0))
-    if longest * len(circuit.starts) * 8 > MAX_TAPE_BYTES:
+    if longest * len(plan.compiled.circuit.starts) * 8 > MAX_TAPE_BYTES:
         raise InputError(
             f"Ranking stories of {longest:,} rows under this book needs over 2 GB. Split the "
             "subject into shorter ones, or ask for the best story only."
         )
     best = plan.run(evidence, BEST_STORY)
-    stories = [
-        Story(
-            atoms,
-            np.zeros((rows, len(atoms)), np.bool_),
-            np.full(len(best.log_weight), -np.inf),
-            best.status > 0,
-        )
-        for _ in range(k)
-    ]
-    for subject, (first, last) in enumerate(
-        zip(evidence.starts, evidence.starts[1:], strict=False)
-    ):
+    stories: list[Story] = []
+    for subject, (first, last) in enumerate(pairwise(evidence.starts)):
         columns = {name: values[first:last] for name, values in evidence.columns.items()}
         own = Evidence.of_one(columns, evidence.time_s[first:last])
-        tape = plan.run(own, BEST_STORY, taped=True).tape
-        queue: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0.0, ())]
-        for rank, story in enumerate(stories):
-            if not queue:
-                break
-            loss, detours = heapq.heappop(queue)
-            story.log_weight[subject] = best.log_weight[subject] - loss
-            holds = story.holds[first:last]
-            holds[:] = best.holds[first:last]  # Certain atoms are the same in every story.
-            taken = np.array(detours, np.int64).reshape(-1, 2)
-            options = _trace(
-                circuit, tape, best.status[first:last], taken, plan.marks, holds, k - rank
-            )
-            for more, place, term in options:
-                heapq.heappush(queue, (loss - more, (*detours, (place, term))))
-    return [story for story in stories if np.isfinite(story.log_weight).any()]
+        for rank, (loss, holds) in enumerate(_ranked(plan, own, k)):
+            if rank == len(stories):
+                absent = np.full_like(best.log_weight, -np.inf)
+                stories.append(Story(atoms, np.zeros_like(best.holds), absent, best.status > 0))
+            stories[rank].holds[first:last] = holds
+            stories[rank].log_weight[subject] = best.log_weight[subject] - loss
+    return stories
+
+
+def _ranked(plan: Plan, subject: Evidence, k: int) -> Iterator[tuple[float, Flags]]:
+    """One subject's stories, each with how much less its log-weight is than the best one's."""
+    best = plan.run(subject, BEST_STORY._replace(taped=True))
+    queue: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0.0, ())]
+    while queue and k:
+        loss, detours = heapq.heappop(queue)
+        holds, k = best.holds.copy(), k - 1  # Certain atoms are the same in every story.
+        taken = np.array(detours, np.int64).reshape(-1, 2)
+        further = _trace(plan.compiled.circuit, best.tape, best.status, taken, plan.marks, holds, k)
+        for gain, place, term in further:
+            heapq.heappush(queue, (loss - gain, (*detours, (place, term))))
+        yield loss, holds
 
 
 @njit(cache=True, nogil=True, no_cfunc_wrapper=True)

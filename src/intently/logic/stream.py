@@ -12,11 +12,13 @@ from intently.logic.circuit import Floats, Integers
 from intently.logic.evidence import Evidence
 from intently.logic.runtime.certain import TOLERANCE_S
 from intently.logic.runtime.run import Memory, Plan
-from intently.logic.runtime.sweep import BEST_STORY, FILTER, SMOOTH, Task
+from intently.logic.runtime.sweep import BEST_STORY, FILTER, SMOOTH
 from intently.logic.runtime.traversal import BEST
 
 if TYPE_CHECKING:
     from intently.logic.book import RuleBook
+
+_MAX_PLANS = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -61,6 +63,7 @@ class Stream:
         self.atoms, self.lag_s = atoms, lag_s
         self._book, self._best = book, best
         self._declared = None if columns is None else tuple(columns)
+        self._first: Plan | None = None
         self._plans: dict[tuple[str, ...], Plan] = {}
         self._memory: Memory | None = None  # Before each subject's first unanswered row.
         self._slots: dict[Hashable, int] = {}
@@ -86,7 +89,7 @@ class Stream:
         self._check_order(keys, evidence.time_s, memory)
         if self.lag_s:
             return self._step_with_lag(keys, evidence, memory)
-        answers = plan.run(evidence, Task(story=BEST) if self._best else FILTER, memory)
+        answers = plan.run(evidence, FILTER._replace(story=BEST) if self._best else FILTER, memory)
         self._keep(keys, memory)
         return Step(
             keys, evidence.time_s, self.atoms, answers.flows, answers.holds, answers.status > 0
@@ -105,11 +108,16 @@ class Stream:
         return step
 
     def _plan(self, names: tuple[str, ...]) -> Plan:
+        """Every step shares the first one's circuit, and so the meaning of its states."""
         if names not in self._plans:
-            if len(self._plans) > 64:
-                self._plans = {names: next(iter(self._plans.values()))}
-            first = next(iter(self._plans.values()), None) or self._first_plan(names)
-            self._plans[names] = first.rebound(self._book.vocabulary.bind(names))
+            first, binding = (
+                self._first or self._first_plan(names),
+                self._book.vocabulary.bind(names),
+            )
+            if len(self._plans) >= _MAX_PLANS:
+                self._plans.clear()
+            self._plans[names] = Plan(first.program, first.compiled, binding, first.marks)
+            self._first = first
         return self._plans[names]
 
     def _first_plan(self, names: tuple[str, ...]) -> Plan:
@@ -146,8 +154,8 @@ class Stream:
             )
         for at in np.flatnonzero(time_s < last_s):
             raise InputError(
-                f"Subject {keys[at]!r} has time {time_s[at]} s, before its previous {last_s[at]} s. "
-                "Give each subject's frames in order, or finish it first."
+                f"Subject {keys[at]!r} has time {time_s[at]} s, before its previous "
+                f"{last_s[at]} s. Give each subject's frames in order, or finish it first."
             )
 
     def _step_with_lag(self, keys: tuple[Hashable, ...], new: Evidence, memory: Memory) -> Step:

@@ -65,12 +65,11 @@ class Arithmetic:
 
     def sum(self, terms: Sequence[Term], kind: Kind = Kind.FRAME) -> int:
         """Terms with the same right factor are multiplied by it once."""
-        self._budget.tick()
         by_right = defaultdict(list)
         for left, right in terms:
             by_right[right].append((left, ONE))
-        return self._sum(
-            [(self._sum(lefts, kind), right) for right, lefts in by_right.items()], kind
+        return self.flat_sum(
+            [(self.flat_sum(lefts, kind), right) for right, lefts in by_right.items()], kind
         )
 
     def inverse(self, node: int) -> int:
@@ -94,8 +93,8 @@ class Arithmetic:
         return known[root]
 
     def cost(self, roots: Iterable[int]) -> int:
-        """The number of terms that evaluating `roots` takes."""
-        return sum(len(self.terms(node)) for node in self.needed(roots))
+        """The number of nodes and terms that evaluating `roots` takes."""
+        return sum(1 + len(self.terms(node)) for node in self.needed(roots))
 
     def terms(self, node: int) -> tuple[Term, ...]:
         kind, content = self.nodes[node]
@@ -109,7 +108,8 @@ class Arithmetic:
                 pending += [factor for term in self.terms(node) for factor in term]
         return found
 
-    def _sum(self, terms: list[Term], kind: Kind) -> int:
+    def flat_sum(self, terms: Iterable[Term], kind: Kind = Kind.FRAME) -> int:
+        self._budget.tick()
         terms = sorted(self._fold(*term) for term in terms if ZERO not in term)
         if not terms or (len(terms) == 1 and terms[0][1] == ONE):
             return terms[0][0] if terms else ZERO

@@ -92,7 +92,7 @@ class Conditions:
         return [abs(literal) for conjunction in self.bits for literal in conjunction]
 
     def functions(self, frame: Frame, relevant: Function) -> list[Function]:
-        """All false unless `relevant` holds, so that conditions that do not matter split nothing."""
+        """All false unless `relevant` holds: conditions that do not matter split nothing."""
         return [relevant & frame.holds(*conjunction) for conjunction in self.bits]
 
     def __len__(self) -> int:

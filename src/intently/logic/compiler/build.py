@@ -16,8 +16,9 @@ from intently.logic.compiler.relation import Relation
 from intently.logic.compiler.separate import Separated
 from intently.logic.program import ALWAYS, Choice, Program, Rule, Source
 
+_CAPACITIES = (1 << 15, 1 << 18, MAX_DIAGRAM_NODES)
 _SMALL_DIAGRAM = 40  # No other order is worth trying.
-_CHEAP_TERMS = 10_000  # Flattening a rival order costs next to nothing.
+_CHEAP_TO_FLATTEN = 10_000  # Nodes and terms.
 
 
 def compile_program(program: Program, view: View) -> Compiled:
@@ -35,31 +36,30 @@ def count_frames(program: Program) -> int:
     """The number of first frames, over all values of the inputs."""
     budget = Budget()
     model = Model(Separated(_first_frame(program)), View(), Arithmetic(budget))
-    smallest = (_relations(model, part, budget)[0] for part in model.components())
+    smallest = (_race(model, part, budget)[0] for part in model.components())
     return prod(relation.diagram.count(relation.function) for relation in smallest)
 
 
 def _cheapest(model: Model, part: Component, arithmetic: Arithmetic, budget: Budget) -> Flattened:
+    """The order with the smallest diagram need not give the least arithmetic, so try a few."""
     found = []
-    relations = _relations(model, part, budget)
+    relations = _race(model, part, budget)
     for relation in relations:
         if relation.size <= 4 * relations[0].size:
             flat = flatten(relation, part.normalized, arithmetic, budget)
             found.append((arithmetic.cost([flat.total]), flat))
-            if found[0][0] > _CHEAP_TERMS:
+            if found[0][0] > _CHEAP_TO_FLATTEN:
                 break
     return min(found, key=lambda entry: entry[0])[1]
 
 
-def _relations(model: Model, part: Component, budget: Budget) -> list[Relation]:
-    """Race the orders in ever larger diagrams; the finishers come back smallest first."""
-    width = sum(block.width for block in part.blocks)
-    if width > MAX_VARIABLES:
+def _race(model: Model, part: Component, budget: Budget) -> list[Relation]:
+    """Build every candidate order in ever larger diagrams. The first to fit, smallest first."""
+    if sum(block.width for block in part.blocks) > MAX_VARIABLES:
         budget.charge(part.blocks[-1].source)
         raise budget.too_large(f"over {MAX_VARIABLES:,} variables that depend on each other")
-    orders = list(candidate_orders(part))
-    for capacity in (1 << 15, 1 << 18, MAX_DIAGRAM_NODES):
-        finished: list[Relation] = []
+    orders, finished = list(candidate_orders(part)), []
+    for capacity in _CAPACITIES:
         for blocks in orders:
             with suppress(DiagramFull):
                 finished.append(Relation(model, part, blocks, capacity, budget))

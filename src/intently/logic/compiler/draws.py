@@ -82,6 +82,7 @@ class Draw(Block):
         self.register: Register | None = None
         self.remembered: set[int] = set()  # The outcomes that the next frame can tell apart.
         self.persists = bool(rates)
+        self.unscaled = False  # Whether a normalizer will cancel any factor common to all frames.
         if rates:
             self.remember(book, *self.outcomes)
         self.leaves: dict[int, tuple[int, int]] = {}  # By option: its weights for true and false.
@@ -99,6 +100,7 @@ class Draw(Block):
             *self.chances.conditions.atoms(),
             *self.rates.conditions.atoms(),
         ]
+        self._evidence: list[int] = []
         self._edges: dict[int, Edge] = {}
         self._rows: dict[tuple[int, int], list[int]] = {}
 
@@ -154,7 +156,9 @@ class Draw(Block):
             code, value = divmod(code, 1 << width)
             fields.append(value)
         body, previous, chance_code, rate_code, outcome = fields
-        evidence = self._evidence(outcome, arithmetic)
+        if not self._evidence:
+            _, self._evidence = self._weigh_outcomes(range(len(self.outcomes)), arithmetic)
+        evidence = self._evidence[outcome]
         if self.choice.body and not body:
             return evidence, 0
         key = (previous, rate_code if previous else chance_code)
@@ -168,15 +172,25 @@ class Draw(Block):
         bits = (outcome + 1) << self.register.shift if self.register and kept else 0
         return arithmetic.product([self._rows[key][outcome], evidence]), bits
 
-    def _evidence(self, outcome: int, arithmetic: Arithmetic) -> int:
-        sides = self.leaves.items()
-        return arithmetic.product([side[self.outcomes[atom] != outcome] for atom, side in sides])
+    def _weigh_outcomes(self, outcomes: range, arithmetic: Arithmetic) -> tuple[int, list[int]]:
+        """The evidence on these outcomes' options if none is taken, and if each is; by halves."""
+        if len(outcomes) == 1:
+            atom = self.choice.options[outcomes[0] - 1] if outcomes[0] else NOTHING
+            if_true, if_false = self.leaves.get(atom, (ONE, ONE))
+            return if_false, [if_true]
+        half = len(outcomes) // 2
+        not_low, low = self._weigh_outcomes(outcomes[:half], arithmetic)
+        not_high, high = self._weigh_outcomes(outcomes[half:], arithmetic)
+        taken = [(each, not_high) for each in low] + [(not_low, each) for each in high]
+        return arithmetic.product([not_low, not_high]), list(map(arithmetic.product, taken))
 
     def _fresh(self, code: int, arithmetic: Arithmetic) -> list[int]:
         chances, size = self.chances, len(self.outcomes)
         if not chances.guards():
             offered = np.array(chances.offered(code))
             shares = draw_probabilities(offered, chances.stated(code), chances.may_abstain)
+            if self.unscaled and sum(self._fields[:-1]) == 0 and shares.any():
+                shares /= shares.max()  # Even chances then cost no multiplication.
             return [arithmetic.constant(share) for share in shares]
         first = chances.context(code) * size
         row = [arithmetic.node(Kind.ENTRY, (chances.key, first + end)) for end in range(size)]

@@ -34,13 +34,43 @@ def flatten(
         if root is not None:
             scale = ONE if normalized else arithmetic.inverse(graph.normalizer(root))
             entering[root, 0].append((leaves[state], scale))
-    weights: dict[Target, int] = {}
-    for target in sorted(incoming, key=lambda target: graph.positions[target[0]]):
-        terms = [(weights[origin], weight) for origin, weight in incoming[target]]
-        weights[target] = arithmetic.sum(entering.get(target, []) + terms)
-    ends = {leaf: weights.get((_END, state), ZERO) for state, leaf in leaves.items()}
-    total = arithmetic.sum([(weight, ONE) for weight in ends.values()])
+    weights = _propagate(graph, incoming, entering, arithmetic)
+    ends = {leaf: weights.get((_END, state), (ZERO,))[0] for state, leaf in leaves.items()}
+    total = arithmetic.flat_sum((weight, ONE) for weight in ends.values())
     return Flattened(ends if remembers else {}, total)
+
+
+def _propagate(
+    graph: "_Graph",
+    incoming: dict[Target, list[tuple[Target, int]]],
+    entering: dict[Target, list[Term]],
+    arithmetic: Arithmetic,
+) -> dict[Target, Term]:
+    """The weight that reaches each target, as a node times a factor still to be applied.
+
+    A lone factor that many states share is cheaper to multiply into the edges that follow.
+    """
+    weights: dict[Target, Term] = {}
+    levels = defaultdict(list)
+    for target in incoming:
+        levels[graph.positions[target[0]]].append(target)
+    for position in sorted(levels):
+        sums = {target: list(entering.get(target, ())) for target in levels[position]}
+        for target, terms in sums.items():
+            for origin, weight in incoming[target]:
+                node, factor = weights[origin]
+                terms.append((node, arithmetic.product([factor, weight])))
+        lone = {target: terms[0] for target, terms in sums.items() if len(terms) == 1 and target[0]}
+        products = {
+            (factor, weight)
+            for (node, _), (_, factor) in lone.items()
+            for weight in graph.exits[node].values()
+            if ONE not in (factor, weight)
+        }
+        deferred = lone if len(products) < len(lone) else {}
+        for target, terms in sums.items():
+            weights[target] = deferred.get(target) or (arithmetic.flat_sum(terms), ONE)
+    return weights
 
 
 def _explore(

@@ -37,7 +37,10 @@ def lay_out(
 
     states, initial = slots.nodes(Kind.STATE), {next(iter(part.next_states)) for part in parts}
     circuit = Circuit(
-        *(slots.first(kind) for kind in _SECTIONS),
+        **{f"first_{kind.name.lower()}": slots.first(kind) for kind in _SECTIONS},
+        state_count=len(states),
+        table_count=len(used),
+        **slots.runs(),
         constants=np.array(
             [*slots.contents(Kind.CONSTANT), *(value for value, _ in slots.contents(Kind.TUNABLE))]
         ),
@@ -69,8 +72,8 @@ _SECTIONS = (Kind.STATE, Kind.READING, Kind.GUARD, Kind.NORMALIZER, Kind.INVERSE
 
 
 class _Slots:
-    """Sums are sorted by depth and then by length: neighbors do not wait for each other, and the
-    processor can predict how long each loop runs."""
+    """Sums are sorted by depth and then by length: neighbors do not wait for each other, and
+    make long runs that one loop can handle."""
 
     def __init__(self, arithmetic: Arithmetic, roots: list[int]) -> None:
         self._arithmetic = arithmetic
@@ -98,6 +101,17 @@ class _Slots:
 
     def numbered(self, kind: Kind) -> list[tuple[int, Any]]:
         return list(enumerate(self.contents(kind), self.first(kind)))
+
+    def runs(self) -> dict[str, Any]:
+        counts = [len(self._arithmetic.terms(node)) for node in self._order]
+
+        def within(kind: Kind) -> list[int]:
+            slots = range(self.first(kind), self.first(kind + 1))
+            return [slot for slot in slots if slot == slots[0] or counts[slot] != counts[slot - 1]]
+
+        before = [*within(Kind.NORMALIZER), self.first(Kind.INVERSE)]
+        runs = np.array([*before, *within(Kind.FRAME), len(counts)], np.int64)
+        return {"runs": runs, "run_count": len(runs) - 1, "frame_run": len(before)}
 
     def terms(self) -> dict[str, Any]:
         sums = [self._arithmetic.terms(node) for node in self._order]

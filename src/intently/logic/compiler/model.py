@@ -76,6 +76,8 @@ class Model:
         for block in part.blocks:
             if isinstance(block, Register):
                 block.shift, shift = shift, shift + block.width
+            elif isinstance(block, Draw):
+                block.unscaled = not part.normalized
         return part
 
     def _skews(self, block: Block) -> bool:

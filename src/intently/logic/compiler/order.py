@@ -16,29 +16,46 @@ def candidate_orders(part: Component) -> Iterator[list[Block]]:
     """Each orders the draws in its own way, and puts every other block where it is first needed."""
     groups = components(part.needs)
     depth = _highest(groups, part.needs, {}, step=1)
-    deep_first = {
-        vertex: sorted(needs, key=lambda need: -depth[need]) for vertex, needs in part.needs.items()
-    }
+
+    def deep_first(vertices: Iterable[int]) -> list[int]:
+        return sorted(vertices, key=lambda vertex: -depth[vertex])
+
     sinks = sorted(part.sinks(), key=lambda reads: -max(map(depth.__getitem__, reads), default=0))
+    read = [vertex for reads in sinks for vertex in deep_first(reads)]
     written = [block.vertex for block in part.blocks if isinstance(block, Draw)]
-    remembered = [block.writer for block in part.blocks if isinstance(block, Register)]
-    read = [vertex for reads in sinks for vertex in sorted(reads, key=lambda need: -depth[need])]
-    by_depth = _after_needs(read + written, deep_first)
-    strategies = (
-        lambda: _after_needs(written, part.needs),
-        lambda: by_depth,
-        lambda: _after_needs(
-            [*sorted(set(remembered) & set(written)), *remembered, *written], part.needs
-        ),
-        lambda: _narrowest_first(part, by_depth),
-        lambda: _narrowest_first(part, _after_needs(written + read, part.needs)),
+    by_depth = _after_needs(read + written, {v: deep_first(part.needs[v]) for v in part.needs})
+    orders = (
+        _after_needs(written, part.needs),
+        by_depth,
+        _state_first(part, groups, written),
+        _narrowest_first(part, by_depth),
+        _narrowest_first(part, _after_needs(written + read, part.needs)),
     )
-    seen, draws = [], set(written)
-    for strategy in strategies:
-        ranked = [vertex for vertex in strategy() if vertex in draws]
-        if ranked not in seen:
-            seen.append(ranked)
-            yield _arrange(part, groups, ranked, by_depth)
+    draws = set(written)
+    for order in dict.fromkeys(tuple(filter(draws.__contains__, order)) for order in orders):
+        yield _arrange(part, groups, order, by_depth)
+
+
+def _state_first(part: Component, groups: list[list[int]], written: list[int]) -> list[int]:
+    """The draws that decide the next state; each other draw follows the last one it is tied to.
+
+    There it can be summed away into the weights of edges that many states share.
+    """
+    writers, draws = (
+        [each.writer for each in part.blocks if isinstance(each, Register)],
+        set(written),
+    )
+    deciding = _after_needs([*sorted(draws.intersection(writers)), *writers], part.needs)
+    ranks = {vertex: rank for rank, vertex in enumerate(deciding) if vertex in draws}
+    below = _highest(groups, part.needs, ranks)
+    tied: dict[int, int] = defaultdict(int)
+    for reads in part.sinks():
+        last = max(map(below.__getitem__, reads), default=0)
+        tied.update({vertex: max(tied[vertex], last) for vertex in reads})
+    for vertex in (vertex for group in reversed(groups) for vertex in group):
+        for need in part.needs.get(vertex, ()):
+            tied[need] = max(tied[need], tied[vertex], below[vertex])
+    return sorted(written, key=lambda draw: ranks.get(draw, tied[draw] + 0.5))
 
 
 def _after_needs(roots: Iterable[int], graph: Graph) -> list[int]:
@@ -61,7 +78,7 @@ def _after_needs(roots: Iterable[int], graph: Graph) -> list[int]:
 def _highest(
     groups: list[list[int]], graph: Graph, own: Mapping[int, int], step: int = 0
 ) -> dict[int, int]:
-    """For each vertex its `own` number, or else `step` more than the highest among what it reads."""
+    """For each vertex its `own` number, or `step` more than the highest among what it reads."""
     found: dict[int, int] = defaultdict(lambda: -1)
     for group in groups:
         below = [found[need] for vertex in group for need in graph.get(vertex, ())]
@@ -100,7 +117,7 @@ def _narrowest_first(part: Component, vertices: list[int]) -> list[int]:
 
 
 def _arrange(
-    part: Component, groups: list[list[int]], draws: list[int], ties: list[int]
+    part: Component, groups: list[list[int]], draws: Sequence[int], ties: list[int]
 ) -> list[Block]:
     """Draw `n` stands at `2 n + 1`. What it reads stands just before, what reads it just after."""
     places = {vertex: 2 * rank + 1 for rank, vertex in enumerate(draws)}

@@ -43,7 +43,7 @@ class Separated:
             for option in choice.options:
                 self.choices_of[option].append(index)
         self.uncertain = reachable(self.choices_of, _users(program))
-        self._atom_count = program.atom_count
+        self._atom_count, self._inputs = program.atom_count, frozenset(program.inputs)
         self._guards: dict[frozenset[tuple[int, ...]], int] = {}
         self._clocks: dict[float, list[int]] = {}
         self._add_rules(program.rules)
@@ -67,7 +67,7 @@ class Separated:
         if atom in self.rules:
             facts = (not rule.body and rule.weights is None for rule in self.rules[atom])
             return True if any(facts) else None
-        varying = (self.previous, self.timers, self.clock_bits, self.program.inputs)
+        varying = (self.previous, self.timers, self.clock_bits, self._inputs)
         return None if any(atom in atoms for atoms in varying) else False
 
     def condition(self, literal: int, source: Source) -> Condition:

@@ -10,10 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 4
+
+# For functions that only kernels call. They allocate nothing, so need not count references.
+inner = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
@@ -58,28 +61,74 @@ def _words(value: int) -> ir.Constant:
     return ir.Constant(_WORDS, [value] * LANES)
 
 
-def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    index = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _DOUBLES.as_pointer()), [index])
+def _pointer_to(element: types.Type) -> types.CPointer:
+    return types.CPointer(types.uint8 if element == types.boolean else element)
 
 
 @intrinsic
-def load(typing: Any, array: types.Array, index: types.Integer) -> Any:
-    """Vector number `index` of a contiguous array."""
+def bare(typing: Any, record: types.BaseNamedTuple) -> Any:
+    """The named tuple with a pointer in place of each contiguous array.
+
+    Numba passes an array as seven words or more; with dozens of them, calls would cost more than a
+    small circuit does, and compiling would take twice as long. The caller keeps the arrays alive.
+    """
+    fields = [_pointer_to(each.dtype) if isinstance(each, types.Array) else each for each in record]
+    if any(isinstance(each, types.Array) and each.layout != "C" for each in record):
+        return None
+    result = types.NamedTuple(fields, record.instance_class)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return builder.load(_address(context, builder, signature, values), align=8, typ=_DOUBLES)
+        members = [builder.extract_value(values[0], index) for index in range(len(fields))]
+        for index, kind in enumerate(record):
+            if isinstance(kind, types.Array):
+                members[index] = context.make_array(kind)(context, builder, members[index]).data
+        return context.make_tuple(builder, result, members)
 
-    return _LANES(array, index), emit
+    return result(record), emit
+
+
+def _address(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.gep(builder.bitcast(pointer, _DOUBLES.as_pointer()), [index])
 
 
 @intrinsic
-def store(typing: Any, array: types.Array, index: types.Integer, lanes: _LanesType) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=8)
+def load(typing: Any, pointer: types.CPointer, index: types.Integer) -> Any:
+    """Vector number `index`."""
 
-    return types.void(array, index, lanes), emit
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(_address(builder, *values), align=8, typ=_DOUBLES)
+
+    return _LANES(pointer, types.int64), emit
+
+
+@intrinsic
+def store(typing: Any, pointer: types.CPointer, index: types.Integer, lanes: _LanesType) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(builder, *values[:2]), align=8)
+
+    return types.void(pointer, types.int64, lanes), emit
+
+
+@intrinsic
+def gather(
+    typing: Any,
+    pointer: types.CPointer,
+    offset: types.Integer,
+    places: types.CPointer,
+    row: types.Integer,
+) -> Any:
+    """`pointer[offset + places[row, lane]]` in each lane."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        source, result = builder.gep(values[0], [values[1]]), _doubles(0)
+        own = builder.gep(values[2], [builder.mul(values[3], values[3].type(LANES))])
+        for lane in map(ir.IntType(32), range(LANES)):
+            element = builder.load(builder.gep(source, [builder.load(builder.gep(own, [lane]))]))
+            number = context.cast(builder, element, pointer.dtype, types.float64)
+            result = builder.insert_element(result, number, lane)
+        return result
+
+    return _LANES(pointer, types.int64, places, types.int64), emit
 
 
 @_primitive
@@ -105,10 +154,12 @@ def larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
 
 @_primitive
 def power_of_two(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
-    """For whole exponents up to 0. Far below, where it could not matter to a sum, it is 0."""
-    biased = builder.bitcast(builder.fadd(exponent, _doubles(_INTEGRAL + _BIAS)), _WORDS)
-    power = builder.bitcast(builder.shl(biased, _words(_FRACTION_BITS)), _DOUBLES)
-    return builder.select(builder.fcmp_ordered(">", exponent, _doubles(-1000)), power, _doubles(0))
+    """For whole exponents up to 0. Below the range of normal floats, it is 0."""
+    biased, least = builder.fadd(exponent, _doubles(_INTEGRAL + _BIAS)), _doubles(_INTEGRAL)
+    biased = builder.select(builder.fcmp_ordered(">", biased, least), biased, least)
+    return builder.bitcast(
+        builder.shl(builder.bitcast(biased, _WORDS), _words(_FRACTION_BITS)), _DOUBLES
+    )
 
 
 @_primitive

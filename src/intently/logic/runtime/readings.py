@@ -1,73 +1,99 @@
 """Fold each atom's columns of evidence into one weight for true and one for false."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from intently.errors import InputError
-from intently.logic.circuit import Compiled, Flags, Floats, Integers
+from intently.logic.circuit import Compiled, Floats, Integers
 from intently.logic.evidence import Binding, Column
+from intently.logic.program import Sensor
+from intently.logic.runtime.frame import AS_READ, COMPLEMENT, FOLDED
 
 _LEAST_LOG_RATIO = -700.0  # However many sensors agree, the other value stays possible.
 
 
-class Folded(NamedTuple):
-    readings: Floats  # (series, rows)
-    series: Integers  # (reading slots,)
-    complemented: Flags  # (reading slots,)
-    log_scale: Floats  # (rows,) what the readings were divided by
+class Wiring:
+    """How columns reach a circuit's leaves, through rows of numbers called series.
 
-
-def fold(
-    compiled: Compiled,
-    binding: Binding,
-    columns: Mapping[str, NDArray],
-    first_row: int,
-    time_s: Floats,
-    subjects: Integers,
-    last_read_s: Mapping[object, Floats],
-    floor: float = 0.0,
-) -> Folded:
-    """A lone column is read as it is; several, or a sensor's, are multiplied in log space.
-
-    `last_read_s` has, for each sensor, each subject's time of last reading, and is updated. With a
-    `floor`, no weight is smaller than that.
+    An atom's lone column is a series as it stands. Several columns, or a sensor's, are multiplied
+    in log space into two series, for true and for false.
     """
-    circuit, rows = compiled.circuit, len(time_s)
-    lone, joint = {}, {}
-    for atom, each in binding.readings.items():
-        as_is = len(each) == 1 and not each[0].sensor and (each[0].is_entry or not floor)
-        (lone if as_is else joint)[atom] = each
-    readings = np.empty((len(lone) + 2 * len(joint), rows))
-    series = np.full(circuit.first_guard - circuit.first_reading, -1)
-    complemented, log_scale = np.zeros(len(series), np.bool_), np.zeros(rows)
 
-    def connect(slots: Mapping[int, int], atom: int, index: int, complement: bool = False) -> None:
-        if atom in slots:
-            leaf = slots[atom] - circuit.first_reading
-            series[leaf], complemented[leaf] = index, complement
+    def __init__(self, compiled: Compiled, binding: Binding, sensors: Sequence[Sensor]) -> None:
+        groups = binding.readings.values()
+        self.lone = [each[0] for each in groups if len(each) == 1 and not each[0].sensor]
+        self.joint = [each for each in groups if len(each) > 1 or each[0].sensor]
+        self.count = len(self.lone) + 2 * len(self.joint)
+        self._clocks = {(sensor.name, sensor.atom): at for at, sensor in enumerate(sensors)}
+        circuit, true, false = compiled.circuit, compiled.true_slots, compiled.false_slots
+        wires = {}
+        for series, column in enumerate(self.lone):
+            wires[true[column.atom]] = (series, AS_READ)
+            if not column.is_entry:
+                wires[false[column.atom]] = (series, COMPLEMENT)
+        for series, (column, *_) in self.folded():
+            wires[true[column.atom]], wires[false[column.atom]] = (
+                (series, FOLDED),
+                (series + 1, FOLDED),
+            )
+        slots = range(circuit.first_reading, circuit.first_guard)
+        self.wires = np.array([wires.get(slot, (-1, AS_READ)) for slot in slots], np.int64).ravel()
 
-    for index, (atom, (column,)) in enumerate(lone.items()):
-        readings[index] = np.maximum(columns[column.name], floor) if floor else columns[column.name]
-        connect(compiled.true_slots, atom, index)
-        connect({} if column.is_entry else compiled.false_slots, atom, index, complement=True)
-    check_range(readings[: len(lone)], [column for (column,) in lone.values()], first_row)
-    for index, (atom, each) in zip(range(len(lone), len(readings), 2), joint.items(), strict=True):
-        logs = readings[index : index + 2]
-        logs[:] = 0
-        for column in each:
-            values = np.array(columns[column.name], np.float64)
-            check_range(values[None], [column], first_row)
-            power = tempering(column, values, time_s, subjects, last_read_s)
-            _add_logs(logs, values, power, *response(column), floor)
-        _exponentiate(logs, log_scale)
-        connect(compiled.true_slots, atom, index)
-        connect(compiled.false_slots, atom, index + 1)
-    return Folded(readings, series, complemented, log_scale)
+    def folded(self) -> list[tuple[int, list[Column]]]:
+        """Each atom's columns, with the first of the two series they are folded into."""
+        return list(zip(range(len(self.lone), self.count, 2), self.joint, strict=True))
+
+    def fold(
+        self,
+        columns: Mapping[str, NDArray],
+        first_row: int,
+        time_s: Floats,
+        subjects: Integers,
+        last_read_s: Floats,
+        floor: float,
+    ) -> tuple[Floats, Floats]:
+        """The series, and the logarithm of what each row's weights were divided by.
+
+        `last_read_s` (subjects, sensors) is updated. No reading weighs less than `floor`.
+        """
+        rows = len(time_s)
+        readings, log_scale = np.empty((self.count, padded(rows))), np.zeros(rows)
+        for series, column in enumerate(self.lone):
+            readings[series, :rows] = columns[column.name]
+        check_range(readings[: len(self.lone), :rows], self.lone, first_row)
+        for series, group in self.folded():
+            logs = readings[series : series + 2]
+            logs[:] = 0
+            for column in group:
+                values = np.array(columns[column.name], np.float64)
+                powers = self.tempering(column, values, time_s, subjects, last_read_s)
+                if not _add_logs(logs, values, powers, response(column), floor):
+                    check_range(values[None], [column], first_row)
+            _exponentiate(logs, log_scale)
+        return readings, log_scale
+
+    def tempering(
+        self,
+        column: Column,
+        values: Floats,
+        time_s: Floats,
+        subjects: Integers,
+        last_read_s: Floats,
+    ) -> Floats:
+        """The power of each reading's likelihood: how much of it is news since the one before."""
+        if not column.sensor or not column.sensor.correlation_s:
+            return np.ones(len(values))
+        clock, correlation_s = self._clocks[column.name, column.atom], column.sensor.correlation_s
+        return _powers(values, time_s, subjects, last_read_s, clock, float(correlation_s))
+
+
+def padded(rows: int) -> int:
+    """A length that keeps series from competing for the same lines of the processor's cache."""
+    return (rows + 7) // 16 * 16 + 8
 
 
 def response(column: Column) -> tuple[float, float, float, float]:
@@ -78,21 +104,7 @@ def response(column: Column) -> tuple[float, float, float, float]:
     return 0.0, 1.0, 1.0, float(column.is_entry)
 
 
-def tempering(
-    column: Column,
-    values: Floats,
-    time_s: Floats,
-    subjects: Integers,
-    last_read_s: Mapping[object, Floats],
-) -> Floats:
-    """The power of each reading's likelihood: how much of it is news since the one before."""
-    if not column.sensor or not column.sensor.correlation_s:
-        return np.ones(len(values))
-    last = last_read_s[column.name, column.atom]
-    return _powers(values, time_s, subjects, last, float(column.sensor.correlation_s))
-
-
-def check_range(values: Floats, columns: list[Column], first_row: int) -> None:
+def check_range(values: Floats, columns: Sequence[Column], first_row: int) -> None:
     lowest = np.fmin.reduce(values, axis=1, initial=0)
     highest = np.fmax.reduce(values, axis=1, initial=0)
     for index in np.flatnonzero((lowest < 0) | (highest > 1)):
@@ -108,14 +120,19 @@ def check_range(values: Floats, columns: list[Column], first_row: int) -> None:
 
 @njit(cache=True, nogil=True, no_cfunc_wrapper=True)
 def _powers(
-    values: Floats, time_s: Floats, subjects: Integers, last_read_s: Floats, correlation_s: float
+    values: Floats,
+    time_s: Floats,
+    subjects: Integers,
+    last_read_s: Floats,
+    clock: int,
+    correlation_s: float,
 ) -> Floats:
     powers = np.empty(len(values))
     for row in range(len(values)):
-        share = (time_s[row] - last_read_s[subjects[row]]) / correlation_s
+        share = (time_s[row] - last_read_s[subjects[row], clock]) / correlation_s
         powers[row] = share if share < 1 else 1.0  # NaN before the first reading.
         if not math.isnan(values[row]):
-            last_read_s[subjects[row]] = time_s[row]
+            last_read_s[subjects[row], clock] = time_s[row]
     return powers
 
 
@@ -124,31 +141,30 @@ def _add_logs(
     logs: Floats,
     values: Floats,
     powers: Floats,
-    true_at_0: float,
-    true_at_1: float,
-    false_at_0: float,
-    false_at_1: float,
+    ends: tuple[float, float, float, float],
     floor: float,
-) -> None:
-    for side, at_0, at_1 in ((0, true_at_0, true_at_1), (1, false_at_0, false_at_1)):
+) -> bool:
+    """Returns whether all values lie from 0 to 1."""
+    within_range = True
+    for side, at_0, at_1 in ((0, ends[0], ends[1]), (1, ends[2], ends[3])):
         log_0, log_1 = math.log(max(at_0, floor)), math.log(max(at_1, floor))
         for row in range(len(values) if at_0 != 1 or at_1 != 1 else 0):
             value = values[row]
+            log = log_1 if value == 1 else log_0
+            if not math.isnan(value) and value * (1 - value) != 0:
+                log = math.log(max((1 - value) * at_0 + value * at_1, floor))
+                within_range &= 0 < value < 1
             if powers[row] > 0 and not math.isnan(value):
-                log = log_1 if value == 1 else log_0
-                if value != 0 and value != 1:
-                    log = math.log(max((1 - value) * at_0 + value * at_1, floor))
                 logs[side, row] += powers[row] * log
+    return within_range
 
 
 @njit(cache=True, nogil=True, no_cfunc_wrapper=True)
 def _exponentiate(logs: Floats, log_scale: Floats) -> None:
     for row in range(len(log_scale)):
-        top = max(logs[0, row], logs[1, row])
-        for side in range(2):
-            log = logs[side, row]
-            if log == -math.inf:
-                logs[side, row] = 0.0
-            else:
-                logs[side, row] = 1.0 if log == top else math.exp(max(log - top, _LEAST_LOG_RATIO))
-        log_scale[row] += top if top > -math.inf else 0.0
+        true, false = logs[0, row], logs[1, row]
+        top, least = max(true, false), min(true, false)
+        ratio = math.exp(max(least - top, _LEAST_LOG_RATIO)) if least > -math.inf else 0.0
+        whole = 1.0 if top > -math.inf else 0.0
+        logs[0, row], logs[1, row] = (whole, ratio) if true > false else (ratio, whole)
+        log_scale[row] += top if whole else 0.0

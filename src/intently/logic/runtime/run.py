@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,17 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intently.errors import InputError
-from intently.logic.circuit import Compiled, Floats, Integers
+from intently.logic.circuit import REPEAT, Compiled, Flags, Floats, Integers
 from intently.logic.evidence import Binding, Evidence
 from intently.logic.program import Program
 from intently.logic.runtime.certain import Columns, clock_count, derive
+from intently.logic.runtime.frame import CONSISTENT, Results, Rows, Task
 from intently.logic.runtime.lanes import LANES
-from intently.logic.runtime.readings import check_range, fold
-from intently.logic.runtime.sweep import CONSISTENT, Results, Rows, Task, scratch_for, sweep
+from intently.logic.runtime.readings import Wiring, check_range, padded
+from intently.logic.runtime.sweep import sweep
 from intently.logic.runtime.tables import look_up
-from intently.logic.runtime.traversal import BEST, ZERO_EXPONENT
+from intently.logic.runtime.traversal import ZERO_EXPONENT
 
 _CHUNK_ROWS = 1 << 15  # A thread prepares about this many rows at a time, which bounds the memory.
+_PIECE_ROWS = 512  # Where nothing is remembered, long subjects are cut into pieces of this size.
 _THREADED_WORK = 500_000  # Rows times terms, below which a thread costs more than it saves.
 
 
@@ -31,7 +33,7 @@ class Memory(NamedTuple):
     times_s: Floats  # (subjects, 2) of the first row and the last; NaN before there is one
     clocks: Floats  # (subjects, clocks) of the derivation
     last_read_s: Floats  # (subjects, sensors)
-    states: Floats  # (subjects, states, 2)
+    states: Floats  # (subjects, states, 2) mantissa and exponent
 
     def of(self, subjects: slice | Integers) -> "Memory":
         return Memory(*(array[subjects] for array in self))
@@ -39,164 +41,148 @@ class Memory(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Answers:
-    flows: Floats  # (rows, marks) or empty
-    holds: NDArray[np.bool_]  # (rows, marks) or empty
+    """What the task did not ask for is empty."""
+
+    flows: Floats  # (rows, marks)
+    holds: Flags  # (rows, marks)
     status: NDArray[np.uint8]  # (rows,)
+    tape: Floats  # (rows, slots)
+    slopes: Floats  # (series, rows and padding)
     log_weight: Floats  # (subjects,)
-    tape: Floats  # (rows, slots) or empty
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Plan:
     """A compiled view, with the columns that feed it and the slots to report."""
 
-    program: Program
-    compiled: Compiled
-    binding: Binding
-    marks: Integers
-
-    def __post_init__(self) -> None:
-        for atom in self.program.inputs:
-            if atom in self.compiled.columns and atom not in self.binding.inputs:
-                raise InputError(
-                    f"The evidence has no column for the input {self.program.names[atom]!r}. Add "
-                    "one of 0s and 1s, or make the atom a choice if it can be unobserved."
-                )
-
-    def rebound(self, binding: Binding) -> "Plan":
-        """The same circuit with other columns, if it has leaves for them."""
-        two_sided = binding.two_sided()
-        for atom, (column, *_) in binding.readings.items():
-            if atom not in (
-                self.compiled.false_slots if atom in two_sided else self.compiled.true_slots
-            ):
-                raise InputError(
-                    f"The stream did not expect the column {column.name!r}. Name it in the stream's "
-                    "`columns`, or include it, empty if need be, in the first step."
-                )
-        return replace(self, binding=binding)
-
-    def check(self, evidence: Evidence) -> None:
-        """Refuse the values that `run` would."""
-        self._inputs(evidence.columns, 0, len(evidence.time_s))
-        columns = [column for each in self.binding.readings.values() for column in each]
-        if columns:
-            check_range(
-                np.array([evidence.columns[each.name] for each in columns], np.float64), columns, 0
-            )
+    def __init__(
+        self, program: Program, compiled: Compiled, binding: Binding, marks: Integers
+    ) -> None:
+        _check_columns(program, compiled, binding)
+        self.program, self.compiled, self.binding, self.marks = program, compiled, binding, marks
+        self.wiring = Wiring(compiled, binding, program.sensors)
+        needed = [atom for atom in binding.inputs if atom in compiled.columns]
+        self._input_columns = [(compiled.columns[atom], binding.inputs[atom]) for atom in needed]
+        self._memory_widths = (2, clock_count(compiled.derivation), len(program.sensors))
+        sensors = (column.sensor for group in self.wiring.joint for column in group)
+        self._forgets = (
+            compiled.circuit.state_count == 1
+            and not (compiled.derivation.kind > REPEAT).any()
+            and not any(sensor and sensor.correlation_s for sensor in sensors)
+        )
 
     def new_memory(self, subjects: int) -> Memory:
         initial = self.compiled.circuit.initial
         states = np.ones((subjects, len(initial), 2))
-        states[:, :, 1] = np.where(initial, 0.0, ZERO_EXPONENT)
-        widths = (2, clock_count(self.compiled.derivation), len(self.program.sensors))
-        times_s, clocks, last_read_s = (np.full((subjects, width), np.nan) for width in widths)
-        return Memory(times_s, clocks, last_read_s, states)
+        states[:, :, 1] = (1 - initial) * ZERO_EXPONENT
+        blank = [np.full((subjects, width), np.nan) for width in self._memory_widths]
+        return Memory._make((*blank, states))
 
-    def sensor_clocks(self, memory: Memory) -> dict[object, Floats]:
-        keys = [(sensor.name, sensor.atom) for sensor in self.program.sensors]
-        return dict(zip(keys, memory.last_read_s.T, strict=True))
+    def check(self, evidence: Evidence) -> None:
+        """Refuse the values that `run` would."""
+        self._inputs(evidence.columns, 0, len(evidence.time_s))
+        if columns := [column for each in self.binding.readings.values() for column in each]:
+            values = np.array([evidence.columns[column.name] for column in columns], np.float64)
+            check_range(values, columns, 0)
 
     def run(
         self,
         evidence: Evidence,
         task: Task,
         memory: Memory | None = None,
-        *,
         status: NDArray[np.uint8] | None = None,
-        floor: float = 0.0,
-        taped: bool = False,
     ) -> Answers:
         """Answer every row. Subjects go on from `memory`, if given, and it is updated."""
-        rows, subjects = len(evidence.time_s), len(evidence.starts) - 1
-        answers = Answers(
+        circuit, rows, starts = self.compiled.circuit, len(evidence.time_s), evidence.starts
+        out = Answers(
             flows=np.empty((rows * task.shares, len(self.marks))),
             holds=np.empty((rows * bool(task.story), len(self.marks)), np.bool_),
             status=np.zeros(rows, np.uint8) if status is None else status,
-            log_weight=np.zeros(subjects),
-            tape=np.zeros((rows, (len(self.compiled.circuit.starts) - 1) * taped)),
+            tape=np.zeros((rows, (len(circuit.starts) - 1) * task.taped)),
+            slopes=np.zeros((self.wiring.count * task.slopes, padded(rows))),
+            log_weight=np.zeros(len(starts) - 1),
         )
+        if self._forgets and memory is None and np.diff(starts).max(initial=0) > _PIECE_ROWS:
+            starts = np.union1d(starts, np.arange(0, rows, _PIECE_ROWS))
+        by_row = np.zeros(rows)
 
         def run_chunk(chunk: slice) -> None:
             own = memory.of(chunk) if memory else self.new_memory(chunk.stop - chunk.start)
-            self._run_chunk(evidence, chunk, task, own, answers, floor)
+            self._run_chunk(evidence, starts[chunk.start : chunk.stop + 1], task, own, out, by_row)
 
-        work = rows * (len(self.compiled.circuit.left) + len(evidence.columns))
-        _each(run_chunk, _chunks(evidence.starts, _cores() if work > _THREADED_WORK else 1))
-        return answers
+        work = rows * (len(circuit.left) + len(evidence.columns))
+        _each(run_chunk, _chunks(starts, _cores() if work > _THREADED_WORK else 1))
+        present = np.flatnonzero(np.diff(evidence.starts))
+        out.log_weight[present] = np.add.reduceat(by_row, evidence.starts[present])
+        return out
 
     def _run_chunk(
         self,
         evidence: Evidence,
-        chunk: slice,
+        starts: Integers,
         task: Task,
         memory: Memory,
         out: Answers,
-        floor: float,
+        log_weights: Floats,
     ) -> None:
-        first, last = int(evidence.starts[chunk.start]), int(evidence.starts[chunk.stop])
-        starts = evidence.starts[chunk.start : chunk.stop + 1] - first
+        first, last = int(starts[0]), int(starts[-1])
+        starts, own = starts - first, slice(first, last)
         subjects = np.repeat(np.arange(len(starts) - 1), starts[1:] - starts[:-1])
-        columns = {name: values[first:last] for name, values in evidence.columns.items()}
-        time_s = evidence.time_s[first:last]
+        columns = {name: values[own] for name, values in evidence.columns.items()}
+        time_s = evidence.time_s[own].copy()  # Numba would compile again for a read-only array.
         times = _advance_times(time_s, starts, subjects, memory.times_s)
         certain = self._inputs(columns, first, last - first)
-        if len(self.compiled.derivation.kind):
-            derive(self.compiled.derivation, certain, times, subjects, memory.clocks)
-        clocks = self.sensor_clocks(memory)
-        *readings, log_scale = fold(
-            self.compiled, self.binding, columns, first, time_s, subjects, clocks, floor
+        derive(self.compiled.derivation, certain, times, subjects, memory.clocks)
+        readings, log_scale = self.wiring.fold(
+            columns, first, time_s, subjects, memory.last_read_s, task.floor
         )
-        entries = look_up(self.compiled.tables, certain, times[1])
-        status = out.status[first:last]
-        outputs = (out.flows[first:last], out.holds[first:last], status, out.tape[first:last])
-        if len(self.compiled.circuit.initial) > 1:
-            out.log_weight[chunk] = self._sweep(
-                task, first, starts, (*readings, certain, *entries), outputs, memory.states
-            )
-        else:  # Nothing is remembered, so each row can have a lane to itself.
-            task = task._replace(hindsight=False, maximize=task.story == BEST and not task.shares)
-            states = np.tile([[1.0, 0.0]], (len(status), 1, 1))
-            each_row = np.arange(len(status) + 1)
-            by_row = self._sweep(
-                task, first, each_row, (*readings, certain, *entries), outputs, states
-            )
-            out.log_weight[chunk] = np.bincount(subjects, by_row, len(starts) - 1)
-        if log_scale.any():
-            heeded = log_scale * (status == CONSISTENT)
-            out.log_weight[chunk] += np.bincount(subjects, heeded, len(starts) - 1)
-
-    def _sweep(
-        self,
-        task: Task,
-        first: int,
-        starts: Integers,
-        leaves: tuple,
-        outputs: tuple,
-        states: Floats,
-    ) -> Floats:
-        lengths = starts[1:] - starts[:-1]
-        flows, holds, status, tape = outputs
-        results = Results(self.marks, flows, holds, status, np.zeros(len(lengths)), states, tape)
-        scratch = scratch_for(self.compiled.circuit, int(lengths.max()), task.hindsight)
-        rows = Rows(first, starts, np.argsort(-lengths, kind="stable"), *leaves)
-        sweep(self.compiled.circuit, task, rows, results, scratch)
-        return results.log_weight
+        entries, entry_starts = look_up(self.compiled.tables, certain, times[1])
+        rows = Rows(
+            first,
+            last - first,
+            readings.shape[1],
+            readings,
+            self.wiring.wires,
+            certain,
+            entries,
+            entry_starts,
+        )
+        written = [each[own] for each in (out.flows, out.holds, out.status, out.tape, log_weights)]
+        results = Results._make(
+            (len(self.marks), self.marks, *written, out.slopes.shape[1], out.slopes)
+        )
+        sweep(self.compiled.circuit, task, starts, memory.states, rows, results)
+        if self.wiring.joint:
+            log_weights[own] += log_scale * (results.status == CONSISTENT)
 
     def _inputs(self, columns: Mapping[str, NDArray], first_row: int, rows: int) -> Columns:
         certain = np.zeros((len(self.compiled.columns), rows), np.uint8)
         certain[0] = 1
-        for atom, name in self.binding.inputs.items():
+        for column, name in self._input_columns:
             values = columns[name]
             if values.dtype != np.bool_ and (wrong := (values != 0) & (values != 1)).any():
                 raise InputError(
                     f"Evidence column {name!r}, row {first_row + wrong.argmax()}: an input is 0 or "
-                    f"1, not {values[wrong.argmax()]:g}. If it can be uncertain or unobserved, make "
-                    "it a choice instead of #external."
+                    f"1, not {values[wrong.argmax()]:g}. If it can be uncertain or unobserved, "
+                    "make it a choice instead of #external."
                 )
-            if atom in self.compiled.columns:
-                certain[self.compiled.columns[atom]] = values
+            certain[column] = values
         return certain
+
+
+def _check_columns(program: Program, compiled: Compiled, binding: Binding) -> None:
+    for atom in program.inputs:
+        if atom in compiled.columns and atom not in binding.inputs:
+            raise InputError(
+                f"The evidence has no column for the input {program.names[atom]!r}. Add one of 0s "
+                "and 1s, or make the atom a choice if it can be unobserved."
+            )
+    two_sided = binding.two_sided()
+    for atom, (column, *_) in binding.readings.items():
+        if atom not in (compiled.false_slots if atom in two_sided else compiled.true_slots):
+            raise InputError(
+                f"The stream did not expect the column {column.name!r}. Name it in the stream's "
+                "`columns`, or include it, empty if need be, in the first step."
+            )
 
 
 def _advance_times(time_s: Floats, starts: Integers, subjects: Integers, known_s: Floats) -> Floats:
@@ -219,20 +205,22 @@ def _cores() -> int:
 
 
 def _chunks(starts: Integers, threads: int) -> list[slice]:
-    """Runs of subjects with about equally many rows, each with enough subjects to fill the lanes."""
+    """Runs of subjects with about equally many rows, and enough subjects to fill the lanes."""
     rows, subjects = int(starts[-1]), len(starts) - 1
     if threads == 1 and rows <= _CHUNK_ROWS:
         return [slice(0, subjects)] if rows else []
-    count = min(threads * -(-rows // (threads * _CHUNK_ROWS)), -(-subjects // LANES))
+    count = threads * -(-rows // (threads * _CHUNK_ROWS))
     cuts = np.searchsorted(starts, np.arange(1, count) * rows // count) // LANES * LANES
     bounds = sorted({0, subjects, *cuts.tolist()})
     return [slice(first, last) for first, last in pairwise(bounds) if starts[last] > starts[first]]
 
 
 def _each(function: Callable[[slice], None], chunks: Sequence[slice]) -> None:
-    if len(chunks) <= 1:
-        return function(chunks[0]) if chunks else None
-    with ThreadPoolExecutor(_cores()) as pool:
-        for _ in pool.map(function, chunks):
-            pass
-    return None
+    if len(chunks) > 1:
+        pool = ThreadPoolExecutor(_cores())
+        try:
+            list(pool.map(function, chunks))
+        finally:
+            pool.shutdown(cancel_futures=True)  # After an error or Ctrl-C, start no more.
+    elif chunks:
+        function(chunks[0])

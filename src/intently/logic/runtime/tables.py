@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
+from intently.errors import InputError
 from intently.logic.circuit import Floats, Integers, Table, draw_probabilities
 from intently.logic.runtime.certain import Columns
-from intently.logic.runtime.traversal import inner
+from intently.logic.runtime.lanes import inner
+
+MAX_TABLE_BYTES = 1 << 30
 
 
 def look_up(
@@ -18,6 +21,7 @@ def look_up(
     starts, parts, filled = np.empty((len(tables), len(elapsed_s)), np.int64), [np.empty(0)], 0
     for table, start in zip(tables, starts, strict=True):
         examples = _number_situations(table, certain, elapsed_s, start)
+        _check_size(table, len(examples))
         if table.moves:
             part = _transitions(table, certain, elapsed_s, examples)
         else:
@@ -27,6 +31,15 @@ def look_up(
         filled += part.size
         parts.append(part.ravel())
     return np.concatenate(parts), starts
+
+
+def _check_size(table: Table, situations: int) -> None:
+    outcomes = len(table.offer_guards) + 1
+    if situations * len(table.active) * outcomes ** (1 + table.moves) * 8 > MAX_TABLE_BYTES:
+        raise InputError(
+            f"A choice with {outcomes - 1} options meets {situations:,} different time steps and "
+            "inputs, whose probabilities need over 1 GB. Round the times, say to milliseconds."
+        )
 
 
 def _chances(table: Table, certain: Columns) -> Floats:
