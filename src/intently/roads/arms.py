@@ -50,7 +50,7 @@ def find_arms(network: Network, core: Core, drive_on: str) -> list[Group]:
         if not port.node.is_road:
             _attach([port], arms, _SAME_ARM_RAD, beside_own=True)
     center = sum(axis(arm).at for arm in arms) / len(arms)
-    return sorted(arms, key=lambda arm: cmath.phase(axis(arm).at + 10 * axis(arm).toward - center))
+    return sorted(arms, key=lambda arm: _bearing(axis(arm), center))
 
 
 def axis(group: Group) -> Pose:
@@ -67,6 +67,11 @@ def left_to_right(arm: Group, inbound: bool) -> Group:
     return sorted(ports, key=lambda port: outward.local(port.pose.at).imag, reverse=not inbound)
 
 
+def _bearing(outward: Pose, center: complex) -> float:
+    """Counterclockwise from a little south of east, so that an arm due east comes first."""
+    return (cmath.phase(outward.at + 10 * outward.toward - center) + 0.3) % math.tau
+
+
 def _ports(core: Core, inbound: bool) -> Iterator[Port]:
     nodes = sorted(core.nodes, key=hash)
     outside = {n: None for node in nodes for n in node.links(not inbound) if n not in core.nodes}
@@ -81,7 +86,7 @@ def _ports(core: Core, inbound: bool) -> Iterator[Port]:
 def _unlinked_ports(network: Network, core: Core, ports: list[Port]) -> list[Port]:
     """Road lanes that reach the junction although the map gives them no link through it."""
     area, found = hull(core.nodes), []
-    for node in (node for node in network.near(area, _UNLINKED_M) if node.is_road):
+    for node in (n for n in network.near(area, _UNLINKED_M) if n.is_road and n.length_m > 1):
         for inbound in (True, False):
             if node.links(inbound) or node in core.nodes or node.lane.in_junction:
                 continue

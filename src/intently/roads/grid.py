@@ -64,7 +64,8 @@ def find_near(grid: Grid, xy_m: NDArray[np.float64], heading_rad: NDArray[np.flo
     """Every line within reach of each point. `heading_rad` may hold NaN."""
     xy_m, heading_rad = np.array(xy_m, np.float64, order="C"), np.array(heading_rad, np.float64)
     starts = np.zeros(len(xy_m) + 1, dtype=np.int64)
-    lines, places, done = [], [], 0
+    lines: list[NDArray[np.int32]] = []
+    places, done = [], 0
     while not lines or done < len(xy_m):
         room = 4 * (len(xy_m) - done) + grid.most
         line, place = np.empty(room, dtype=np.int32), np.empty((3, room), dtype=np.float32)

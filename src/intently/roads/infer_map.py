@@ -23,11 +23,11 @@ from intently.roads.infer_lanes import (
     find_carriageways,
     trace_lanes,
 )
-from intently.roads.infer_sites import FEWEST, Site, Trace, find_ring, find_sites, traces_of
+from intently.roads.infer_sites import FEWEST, Site, find_sites, traces_of
 from intently.roads.junction import Path
 from intently.roads.links import BANNED_BY, MissingLink, with_links
 from intently.roads.structure import find_junctions
-from intently.scene import Lane, LaneMap, RoadArrow, Sign, SignKind, Tracks
+from intently.scene import Lane, LaneMap, LaneUse, RoadArrow, Sign, SignKind, Tracks
 
 _WIDTH_M = 3.3
 _ROADSIDE_M = 8.0  # A sign stands no farther than this from the lanes that it governs.
@@ -44,12 +44,13 @@ def infer_lane_map(
     """
     recordings = [tracks] if isinstance(tracks, Tracks) else tracks
     traces = [trace for each in recordings if len(each) for trace in traces_of(each)]
-    sites, lanes, spin = find_sites(traces), {}, 0.0
+    sites, spin = find_sites(traces), 0.0
+    lanes: dict[str, Lane] = {}
     for site in sites:
         name = f"J{len({lane.junction for lane in lanes.values()} - {None}) + 1}"
         ways = find_carriageways(site, traces)
         others = [other for other in sites if other is not site]
-        found = {lane.id: lane for lane in _site_lanes(name, site, ways, traces, others, signs)}
+        found = {lane.id: lane for lane in _site_lanes(name, site, ways, others, signs)}
         side = sum(map(_spin, ways))
         if find_junctions(LaneMap(found), "right" if side >= 0 else "left"):
             lanes |= found
@@ -61,7 +62,7 @@ def infer_lane_map(
 
 def _spin(way: Carriageway) -> float:
     """Positive where traffic keeps the middle of the junction to its left."""
-    left = sum(np.sign(way.local(leg.place[leg.gate]).imag) for leg in way.legs)
+    left = float(np.sign(way.local(np.array([leg.place[leg.gate] for leg in way.legs])).imag).sum())
     return left if way.inbound else -left
 
 
@@ -69,7 +70,6 @@ def _site_lanes(
     name: str,
     site: Site,
     ways: list[Carriageway],
-    traces: list[Trace],
     others: list[Site],
     signs: Sequence[Sign],
 ) -> Iterator[Lane]:
@@ -89,8 +89,8 @@ def _site_lanes(
             yield _lane(lane_id, points, onward, road=lane_id.rpartition("_")[0])
     for link, points in links.items():
         yield _lane(">".join(link), points, link[1:], junction=name)
-    if links and (ring := find_ring(site, traces)) is not None:
-        yield _lane(f"{name}_ring", ring, (f"{name}_ring",), junction=name)
+    if site.ring_m is not None:
+        yield _lane(f"{name}_ring", site.ring_m, (f"{name}_ring",), junction=name)
 
 
 def _lane(
@@ -100,9 +100,10 @@ def _lane(
     road: str | None = None,
     junction: str | None = None,
 ) -> Lane:
-    marks = {"road": road, "junction": junction}
-    lane = Lane(name, points, _WIDTH_M, successors=successors, inferred=True)
-    return replace(lane, in_junction=junction is not None, **marks)
+    inside = junction is not None
+    return Lane(
+        name, points, _WIDTH_M, LaneUse.ROAD, successors, road, inside, junction, inferred=True
+    )
 
 
 def _links(

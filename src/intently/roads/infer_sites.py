@@ -21,6 +21,9 @@ _CELL_M = 4.0
 _DIRECTIONS = 12  # Bins over half a turn: oncoming traffic is no conflict.
 _SAME_SITE_M = 35.0
 _ISLAND_M = 5.0  # The smallest radius of a roundabout's lane.
+_WIDEST_RING_M = 70.0
+_FLARE_M = 20.0  # Conflicts this near a ring are at its entries.
+_ARC_SPANS_M = (4, 10)  # Half the length of the arcs that circles are fitted to.
 _SECTORS = 16
 
 
@@ -34,10 +37,11 @@ class Trace:
     length_m: float  # The vehicle's.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Site:
     center: complex
     radius_m: float  # All conflicts lie within it.
+    ring_m: Points | None = None  # A roundabout's closed lane.
 
 
 def traces_of(tracks: Tracks) -> Iterator[Trace]:
@@ -59,9 +63,18 @@ def traces_of(tracks: Tracks) -> Iterator[Trace]:
 
 
 def find_sites(traces: list[Trace]) -> list[Site]:
-    """Groups of cells that vehicles pass through in directions more than about 30° apart."""
     if not traces:
         return []
+    rings = [ring for center in _turned_about(traces) if (ring := _ring(center, traces))]
+    busy = _busy_cells(traces)
+    for ring in rings:
+        busy = busy[np.abs(busy - ring.center) > ring.radius_m + _FLARE_M]
+    groups = [busy[group] for group in clusters(shapely.points(as_points(busy)), _SAME_SITE_M)]
+    return rings + [Site(g.mean(), np.abs(g - g.mean()).max() + _CELL_M / 2) for g in groups]
+
+
+def _busy_cells(traces: list[Trace]) -> Places:
+    """The cells that vehicles pass through in directions about 45° or more apart."""
     place = np.concatenate([trace.place for trace in traces])
     heading = np.angle(np.concatenate([trace.toward for trace in traces]))
     owner = np.repeat(np.arange(len(traces)), [len(trace.place) for trace in traces])
@@ -73,33 +86,50 @@ def find_sites(traces: list[Trace]) -> list[Site]:
     count = count + np.roll(count, 1, axis=1)
     used = count >= np.maximum(FEWEST, 0.02 * count.max(axis=1, keepdims=True))
     apart = [np.roll(used, step, axis=1) for step in range(4, _DIRECTIONS // 2 + 1)]
-    busy = cells[(used & np.any(apart, axis=0)).any(axis=1)] * _CELL_M
-    groups = [busy[group] for group in clusters(shapely.points(as_points(busy)), _SAME_SITE_M)]
-    return [Site(g.mean(), np.abs(g - g.mean()).max() + _CELL_M / 2) for g in groups]
+    return cells[(used & np.any(apart, axis=0)).any(axis=1)] * _CELL_M
 
 
-def find_ring(site: Site, traces: list[Trace]) -> Points | None:
-    """The closed lane of a roundabout: traffic all the way round an island, in one direction."""
-    place = np.concatenate([trace.place for trace in traces]) - site.center
+def _turned_about(traces: list[Trace]) -> list[complex]:
+    """The centers of curves, where traffic curves about them on nearly every side."""
+    arcs = [
+        (trace.place[: -2 * span], trace.place[span:-span], trace.place[2 * span :])
+        for trace in traces
+        for span in _ARC_SPANS_M
+    ]
+    first, middle, last = (np.concatenate(part) for part in zip(*arcs, strict=True))
+    back, ahead = first - middle, last - middle
+    area = (back.conjugate() * ahead).imag
+    spoke = np.abs(back) ** 2 * ahead - np.abs(ahead) ** 2 * back
+    curved = np.abs(spoke) < 2 * np.abs(area) * _WIDEST_RING_M
+    spoke = spoke[curved] / (2j * area[curved])
+    centers, votes = middle[curved] + spoke, []
+    for shift in (0, 0.5, 0.5j, 0.5 + 0.5j):  # A center may lie on the edge of a cell.
+        cells, cell = np.unique(np.round(centers / (2 * _CELL_M) + shift), return_inverse=True)
+        seen = np.zeros((len(cells), _SECTORS), dtype=np.bool_)
+        seen[cell, _sector(spoke)] = True
+        votes += [centers[cell == i] for i in np.flatnonzero(seen.mean(axis=1) > 0.6)]
+    found = as_points([complex(*np.median(as_points(group), axis=0)) for group in votes])
+    groups = clusters(shapely.points(found), 2 * _CELL_M)
+    return [complex(*found[max(group, key=lambda i: len(votes[i]))]) for group in groups]
+
+
+def _ring(center: complex, traces: list[Trace]) -> Site | None:
+    """A roundabout, if traffic goes all the way round an empty island, and in one direction."""
+    spoke = np.concatenate([trace.place for trace in traces]) - center
     toward = np.concatenate([trace.toward for trace in traces])
-    near = np.flatnonzero(np.abs(place) < 2 * site.radius_m)
-    near = near[:: len(near) // 3000 + 1]
-    place, toward = place[near], toward[near]
-    steps = np.linspace(-0.6, 0.6, 17) * site.radius_m
-    options = (steps + 1j * steps[:, None]).ravel()
-    stray = len(place) // 500
-    clear_m = np.partition(np.abs(place - options[:, None]), stray, axis=1)[:, stray]
-    spoke = place - options[clear_m.argmax()]
-    inner = np.abs(spoke) < clear_m.max() + 4
-    spin = (toward * np.exp(-1j * np.angle(spoke))).imag
-    inner &= np.abs(spin) > 0.9
-    if clear_m.max() < _ISLAND_M or abs(spin[inner].sum()) <= 0.9 * inner.sum():
+    near = np.abs(spoke) < _WIDEST_RING_M
+    spoke, spin = spoke[near], (toward[near] * np.exp(-1j * np.angle(spoke[near]))).imag
+    clear_m = np.percentile(np.abs(spoke), 0.5)
+    inner = (np.abs(spoke) < clear_m + _CELL_M) & (np.abs(spin) > 0.9)
+    sector, sense = _sector(spoke[inner]), int(np.sign(spin[inner]).sum())
+    if clear_m < _ISLAND_M or abs(sense) < 0.9 * inner.sum() or len(set(sector)) < _SECTORS:
         return None
-    sector = np.rint(np.angle(spoke) / math.tau * _SECTORS).astype(int) % _SECTORS
-    if len(np.unique(sector[inner])) < _SECTORS:
-        return None
-    radius_m = [np.median(np.abs(spoke[inner & (sector == i)])) for i in range(_SECTORS)]
-    angle = np.linspace(0, _SECTORS, 3 * _SECTORS + 1)[:: int(np.sign(spin[inner].sum()))]
-    ring = np.interp(angle, np.arange(_SECTORS), radius_m, period=_SECTORS)
-    ring = ring * np.exp(1j * angle * math.tau / _SECTORS)
-    return as_points(site.center + options[clear_m.argmax()] + ring)
+    radius_m = [np.median(np.abs(spoke[inner][sector == i])) for i in range(_SECTORS)]
+    around = np.linspace(0, _SECTORS, 3 * _SECTORS + 1)[:: 1 if sense > 0 else -1]
+    ring = np.interp(around, np.arange(_SECTORS), radius_m, period=_SECTORS)
+    ring = center + ring * np.exp(1j * around * math.tau / _SECTORS)
+    return Site(center, max(radius_m) + _CELL_M, as_points(ring))
+
+
+def _sector(spoke: Places) -> NDArray[np.int64]:
+    return np.rint(np.angle(spoke) / math.tau * _SECTORS).astype(np.int64) % _SECTORS

@@ -28,10 +28,10 @@ def name_maneuvers(headings_rad: Sequence[float], entry: int) -> list[str]:
 
 
 def _is_straight(turn: float, others: list[float]) -> bool:
-    if others and min(others) < turn < max(others):
-        return abs(turn) < _ACROSS_RAD
-    even = any(turn * other < 0 and abs(turn + other) < _FORK_RAD for other in others)
-    return abs(turn) < _STRAIGHT_RAD and (not even or abs(turn) < _FORK_RAD)
+    if abs(turn) > _FORK_RAD and any(abs(turn + other) < _FORK_RAD for other in others):
+        return False
+    flanked = min(others, default=turn) < turn < max(others, default=turn)
+    return abs(turn) < (_ACROSS_RAD if flanked else _STRAIGHT_RAD)
 
 
 def shape_from(junction: Junction, arm: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from intently.roads.cores import Core, made_up_name
-from intently.roads.geometry import simplify
+from intently.roads.geometry import Points, simplify
 from intently.roads.network import Network, Node, reached
 
 _SMALLEST_M = 3.5  # The radius; a tighter loop is a pair of U-turns.
@@ -49,7 +49,7 @@ def _is_ring(
 ) -> bool:
     if not math.tau * _SMALLEST_M < sum(node.length_m for node in loop) < _LONGEST_M:
         return False
-    island = shapely.polygons(np.concatenate([node.points for node in loop]))
+    island = shapely.polygons(_closed(loop))
     if shapely.is_ccw(island.exterior) != (side == 1) or island.buffer(-_SMALLEST_M).is_empty:
         return False
     entries = {entry for node in loop for link in node.before for entry in (link, *link.before)}
@@ -61,8 +61,12 @@ def _is_ring(
     return not any(node.is_road for node in network.near(island.buffer(-2.0), 0.0))
 
 
+def _closed(loop: list[Node]) -> Points:
+    return np.concatenate([*(node.points for node in loop), loop[0].points[:1]])
+
+
 def _join(network: Network, cores: list[Core], loop: list[Node]) -> list[Core]:
-    ring = simplify(np.concatenate([*(node.points for node in loop), loop[0].points[:1]]))
+    ring = simplify(_closed(loop))
     parts = [core for core in cores if not core.nodes.isdisjoint(loop)]
     nodes = set(loop).union(*(core.nodes for core in parts))
     band = shapely.polygons(ring).buffer(_WIDEST_M)

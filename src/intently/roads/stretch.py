@@ -52,7 +52,8 @@ def join(pieces: Sequence[Stretch]) -> tuple[Stretch, list[float]]:
     points = np.concatenate([lines[0][:1], *(line[1:] for line in lines)])
     along = stations(points)
     bounds = along[np.cumsum([0, *(len(line) - 1 for line in lines)])].tolist()
-    lanes, starts = [], []
+    lanes: list[str] = []
+    starts = []
     for piece, first, last in zip(pieces, bounds, bounds[1:], strict=False):
         scale = (last - first) / (piece.length_m or 1)
         for lane, start in zip(piece.lanes, piece.starts_m, strict=True):

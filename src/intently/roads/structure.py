@@ -9,7 +9,7 @@ import shapely
 from intently.errors import InputError
 from intently.roads.arms import Group, axis, find_arms, left_to_right
 from intently.roads.cores import Core, find_cores
-from intently.roads.geometry import Points, as_points, line_strings
+from intently.roads.geometry import Points, as_complex, as_points, line_strings
 from intently.roads.junction import REACH_M, Arm, Junction, Path
 from intently.roads.network import Network
 from intently.roads.paths import PathBuilder
@@ -60,7 +60,7 @@ def find_junctions(
 
 def _tiles(points_m: Points) -> shapely.STRtree:
     """The middles of the squares that hold any of the points."""
-    tile = np.floor(points_m / _TILE_M).view(np.complex128)[:, 0]
+    tile = as_complex(np.floor(points_m / _TILE_M))
     changes = np.flatnonzero(np.diff(tile, prepend=np.nan))
     return shapely.STRtree(shapely.points((as_points(np.unique(tile[changes])) + 0.5) * _TILE_M))
 
@@ -112,7 +112,7 @@ def _junction(
         neutral_area_m=shapely.get_coordinates(outline),
         arms=tuple(_arm(ports) for ports in arms),
         crossings=tuple(crossings),
-        paths=tuple(paths),
+        paths=tuple(path for path in paths if path.exit_m > 0),
         inferred=all(node.lane.inferred for node in core.nodes),
     )
 
