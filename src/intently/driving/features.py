@@ -4,6 +4,7 @@ so that what is learned on one approach carries over to another."""
 import numpy as np
 
 from intently.driving.open_road import has_no_map, measure_bends
+from intently.driving.seat.features import seat_inputs
 from intently.driving.situation import Columns, Situation
 from intently.scene import MANEUVERS, Light
 
@@ -14,6 +15,7 @@ _FARTHEST_LEADER_M = 60.0
 def model_inputs(situation: Situation) -> Columns:
     motion = situation.motion
     columns = {"speed_mps": motion.speed_mps, "acceleration_mps2": motion.acceleration_mps2}
+    columns |= seat_inputs(situation)
     if not has_no_map(situation):
         return columns | {"yaw_rate_radps": motion.yaw_rate_radps} | _on_map(situation)
     bends = measure_bends(situation, "bend for the model")

@@ -15,6 +15,9 @@ from intently.driving import open_road, readings
 from intently.driving.advice import advice_for
 from intently.driving.books import Books, predicate_of
 from intently.driving.code.readings import read_on_request
+from intently.driving.seat import readings as seat
+from intently.driving.seat import tracking
+from intently.driving.seat.sight import has_sight
 from intently.driving.situation import Columns, Situation
 from intently.errors import InputError, did_you_mean
 from intently.logic import Evidence, RuleBook
@@ -46,6 +49,11 @@ LEVELS = (
         applies=open_road.has_no_map,
     ),
     Level("activity", readings.read_activity, explains=("activity",)),
+    Level("tracking", tracking.read_tracking, explains=("lane_change",)),
+    Level("subtasks", tracking.read_subtasks, explains=("subtask",)),
+    Level("attention", seat.read_attention, explains=("attention",), applies=has_sight),
+    Level("hierarchy", seat.read_hierarchy, explains=(), applies=has_sight),
+    Level("belief", seat.read_belief, explains=seat.BELIEFS, applies=has_sight),
     Level("warnings", applies=lambda situation: situation.live and bool(situation.site.junctions)),
 )
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intently.driving.runs import Mask
+from intently.driving.seat.controls import read_pedals, read_turn_controls
 from intently.driving.situation import STOPPED_MPS, Columns, Floats, Situation
 from intently.scene import MANEUVERS, Kind, LaneUse, Light
 
@@ -57,6 +58,7 @@ def read_maneuver(situation: Situation) -> Columns:
         **{f"path={name},usual": fit[:, at, 0] for at, name in enumerate(MANEUVERS)},
         **{f"path={name},unusual": fit[:, at, 1] for at, name in enumerate(MANEUVERS)},
         **_pace(situation, approaching),
+        **read_turn_controls(situation, approaching, opens),
         **_grounds(situation),
         "close_behind": situation.leader[1] < 4 + 1.5 * situation.motion.speed_mps,
         "may_be_stopping": (light[:, Light.UNKNOWN] > 0.5)
@@ -77,6 +79,7 @@ def read_activity(situation: Situation) -> Columns:
     return {
         **{f"light={state.name.lower()}": light[:, state] for state in Light},
         **_motion(situation),
+        **read_pedals(situation),
         "may_walk": (situation.kind == Kind.PEDESTRIAN) | astray,
         "on_roadway": off_roadway_m <= 0,
         "near_roadway": off_roadway_m < np.inf,

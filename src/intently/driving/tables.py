@@ -14,8 +14,12 @@ from intently.driving.traffic import names_of, time_of_rise
 from intently.roads.lane_index import MARGIN_M
 from intently.scene import MANEUVERS, Kind, LaneUse
 
-_LABELS = ("maneuver", "phase", "activity", "attention", "light")
-_FLAGS = ("navigating", "parked")
+_LABELS = ("maneuver", "phase", "activity", "attention", "light", "lane_change", "subtask")
+_SIGHT_LABELS = (  # These have a column only where there is gaze.
+    "gaze_target", "perception", "believed_light", "posted_sign", "believed_sign", "hazard",
+    "believed_hazard", "overlooked",
+)  # fmt: skip
+_FLAGS = ("navigating", "parked", "following", "keeping_lane", "slowing")
 
 
 def intentions(conclusions: Sequence[Conclusion], rows: int) -> dict[str, pl.Series | NDArray]:
@@ -23,8 +27,9 @@ def intentions(conclusions: Sequence[Conclusion], rows: int) -> dict[str, pl.Ser
 
     Where several books conclude a level, a higher one's label stands before a lower one's.
     """
-    labels: dict[str, list[str]] = {predicate: [] for predicate in _LABELS}
-    codes = {predicate: np.full(rows, -1, np.int16) for predicate in _LABELS}
+    sighted = any(conclusion.level.book == "attention" for conclusion in conclusions)
+    labels: dict[str, list[str]] = {name: [] for name in _LABELS + _SIGHT_LABELS * sighted}
+    codes = {predicate: np.full(rows, -1, np.int16) for predicate in labels}
     others: Columns = {flag: np.zeros(rows, bool) for flag in _FLAGS}
     shipped = {level.book for level in LEVELS}
     for conclusion in conclusions:
@@ -37,7 +42,7 @@ def intentions(conclusions: Sequence[Conclusion], rows: int) -> dict[str, pl.Ser
     graded = {atom: p for conclusion in conclusions for atom, p in conclusion.probability.items()}
     absent = np.where(codes["maneuver"] < 0, np.nan, 0.0)
     return {
-        **{predicate: names_of(labels[predicate], codes[predicate]) for predicate in _LABELS},
+        **{predicate: names_of(labels[predicate], codes[predicate]) for predicate in labels},
         **{f"p_{name}": graded.get(f"maneuver({name})", 0) + absent for name in MANEUVERS},
         **others,
     }

@@ -14,6 +14,11 @@
 1 { motion(stopped; slowing; moving) } 1.
 &persist(motion(stopped; slowing; moving), "0.3").
 
+% The pedals tell of it sooner than the track does.
+holding_back :- not motion(moving).
+&sensor(brake_pressed, holding_back, "0.1", "0.1", "0.15").
+&sensor(throttle_pressed, motion(moving), "0.1", "0.1", "0.15").
+
 halt :- light(red).
 halt :- light(red_amber).
 proceed :- light(green).

@@ -42,6 +42,13 @@ slow_pace :- hindered.
 % A driver who is too fast for the bend is probably going straight on.
 &sensor(too_fast_to_turn, maneuver(straight), "0.08", "0.4", 3).
 
+% The indicator and the wheel are read when they switch, so each counts once however long it stays
+% on. Silence counts for nothing.
+&sensor(indicator_left, maneuver(left), "0.1", "0.1").
+&sensor(indicator_right, maneuver(right), "0.1", "0.1").
+&sensor(steering_left, maneuver(left), "0.2", "0.2").
+&sensor(steering_right, maneuver(right), "0.2", "0.2").
+
 % What speaks for the maneuver, for explanations.
 #external lane_leads(M) : way(M).
 #external closest_path(M) : way(M).

@@ -1,0 +1,1 @@
+"""Tracking, lane changes and sub-tasks of any driver; attention and belief where there is gaze."""
