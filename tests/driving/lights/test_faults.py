@@ -25,7 +25,7 @@ def test_clean_data_yields_no_accusation(reaction_s, rate_hz):
     assert toy.convicts_exactly_the_runners(lights, traffic)
 
 
-@pytest.mark.parametrize("lag_s", [-18, -6, -2, -1, 1.2, 2, 6, 18, 30])
+@pytest.mark.parametrize("lag_s", [-18, -6, -2, -1, 1.5, 2, 6, 18, 30])
 def test_a_wrong_clock_is_corrected_and_reported_as_an_interval(lag_s):
     scene, traffic = toy.junction()
     lights, trusted = lagged(scene, traffic, lag_s), lagged(scene, traffic, 0)

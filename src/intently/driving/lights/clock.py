@@ -30,6 +30,7 @@ LONGEST_LAG_S = 10.0
 _FEWEST = 5  # Queue starts needed for a lag.
 _ALWAYS = (-np.inf, -np.inf)
 _START_ERROR_S = 0.15  # How far off, on the whole, the measured moment of moving off may be.
+_SMOOTHING_S = 0.25  # Smoothing a noisy track can bring that moment forward by as much again.
 _DECISIVE = 12.0  # Log odds needed to give a signal, or a stretch of time, a lag of its own.
 _GROSS_S = np.arange(-60.0, 61)
 _GRID_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 0.1, 0.2)
@@ -162,7 +163,10 @@ def estimate_lag(
     margin_s = math.hypot(scatter_s, np.median(prompt.blur_s) / 2, _START_ERROR_S)
     quickest_s = np.quantile(prompt.delay_s + np.maximum(prompt.warning_s - 1, 0), 0.25)
     estimate_s = TYPICAL_REACTION_S - median_s
-    low_s = max(-quickest_s - margin_s, _jumped_s(starts, estimate_s))
+    low_s = -quickest_s - margin_s
+    if 0 < low_s < _SMOOTHING_S:
+        low_s = 0
+    low_s = max(low_s, _jumped_s(starts, estimate_s))
     high_s = SLOWEST_REACTION_S - median_s + margin_s
     return Lag(estimate_s, float(low_s), float(high_s), len(prompt), onset_s)
 

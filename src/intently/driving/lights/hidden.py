@@ -126,7 +126,7 @@ def _other_cycles(go: Floats) -> Floats:
         return np.zeros_like(go)
     cycle_s = _CYCLES_S[likeness.argmax()]
     padded = np.pad(go, [(0, 0), (6 * cycle_s, 6 * cycle_s)])
-    return sum(padded[:, n * cycle_s :][:, :seconds] for n in range(13) if n != 6) / 12
+    return np.mean([padded[:, n * cycle_s :][:, :seconds] for n in range(13) if n != 6], axis=0)
 
 
 def _smoothed(

@@ -103,11 +103,11 @@ def _sensor_row(
     record: Record, name: str, health: Health, found: list[Fault], cycles_s: Mapping[str, float]
 ) -> tuple:
     lag = max(record.clocks.get(name, ()), key=lambda lag: abs(lag.correction_s), default=None)
-    noise = health.error_rate, *wilson_interval(health.error_rate, health.rows)
+    noise = np.array([health.error_rate, *wilson_interval(health.error_rate, health.rows)])
     return (
         f"signal:{name}",
         found[0].kind if found else "none",
-        *np.minimum(np.sum([noise, *(fault.wrong_share for fault in found)], axis=0), 1),
+        *np.minimum(noise + np.sum([fault.wrong_share for fault in found], axis=0), 1),
         *((lag.estimate_s, lag.low_s, lag.high_s) if lag else (None, None, None)),
         found[0].onset_s if found else None,
         health.missing_share,
