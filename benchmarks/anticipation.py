@@ -74,6 +74,9 @@ def dlr_ut(board: Scoreboard) -> None:
     fused, alone = [], []
     for arm in _entry_arms(scene):
         model = intently.train(only(scene, set(scene.tracks.ids) - arm), levels="maneuver")
+        board.note(
+            f"weight of the model trained without {len(arm)} tracks", model.levels["maneuver"].trust
+        )
         on_arm = col("track_id").is_in(arm)
         fused.append(intently.analyze(scene, model=model, live=True).frames.filter(on_arm))
         alone.append(_model_alone(scene, model).filter(on_arm))
@@ -98,7 +101,7 @@ def _entry_arms(scene: Scene) -> list[set[str]]:
 
 
 def _model_alone(scene: Scene, model) -> pl.DataFrame:
-    readings = readings_of(observe(scene, True, None)[0])
+    readings = readings_of(observe(scene, live=True, drive_on=None)[0])
     return pl.DataFrame(
         {
             "track_id": names_of(scene.tracks.ids, scene.tracks.track),

@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from polars import col
 
 from intently.api.analyze import PathLike, as_list
-from intently.api.models import advice_from
+from intently.api.models import advice_from, live_situation, run_rules
 from intently.api.train import Course, check_classifier, fit_model, labeled_scenes, prepare_course
 from intently.driving.advice import NO_CLASS
-from intently.driving.analysis import observe
 from intently.driving.baseline import infer_by_consistency
-from intently.driving.books import Books, load_books, predicate_of
-from intently.driving.levels import conclude, infer_batch, levels_of
-from intently.driving.tables import intentions
+from intently.driving.books import Books, load_books
+from intently.driving.levels import infer_batch
 from intently.errors import InputError
 from intently.files import staged_folder
 from intently.formats.tables import write_table
@@ -86,7 +84,7 @@ def evaluate(
     for scene in tracked(scenes, "Running the rules"):
         rows = slice(first, first := first + len(scene.tracks))
         trees, fitted = ({name: pair[at][rows] for name, pair in unseen.items()} for at in (0, 1))
-        trial = _Trial(scene, books, drive_on, frames[rows])
+        trial = _Trial(scene, books, drive_on, list(unseen), frames[rows])
         parts.append(trial.answers(trees, None if classifier == "tree" else fitted))
     predictions = pl.concat(_scored(course, parts))
     simulated = any(scene.simulated for scene in scenes)
@@ -114,6 +112,7 @@ class _Trial:
     scene: Scene
     books: Books
     drive_on: str | None
+    levels: list[str]
     frames: NDArray[np.bool_]  # The rows on which the paper's methods run.
 
     def answers(
@@ -129,23 +128,21 @@ class _Trial:
         }
 
     def _by_rules(self, predictions: dict[str, Prediction], paper: bool) -> Answers:
-        situation, _ = observe(self.scene, True, self.drive_on)
+        situation = live_situation(self.scene, self.books, self.drive_on)
         if paper:
-            trees = {level: it.by_class() for level, it in predictions.items()}
+            trees = {level: it.by_class(it.probability) for level, it in predictions.items()}
             infer = infer_by_consistency(situation, trees, self.frames)
         else:
             situation.advice, infer = advice_from(predictions, situation), infer_batch(situation)
-        levels = [level for level in levels_of(self.books) if level.applies(situation)]
-        conclusions = [conclude(it, self.books[it.book], situation, infer) for it in levels]
-        table = pl.DataFrame(intentions(conclusions, len(self.frames)), nan_to_null=True)
-        concluded = {predicate_of(atom) for each in conclusions for atom in each.book.shown}
+        table = run_rules(situation, self.books, infer, self.levels)
         sureness = {"maneuver": pl.max_horizontal(f"p_{name}" for name in MANEUVERS)}
         return {
             level: table.select(
                 predicted=col(level).cast(pl.String).fill_null(NO_CLASS),
                 confidence=sureness.get(level, pl.lit(None)).cast(pl.Float64),
             )
-            for level in concluded.intersection(table.columns)
+            for level in self.levels
+            if level in table
         }
 
 

@@ -5,15 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from intently.api.analyze import PathLike, as_list, read_scenes
-from intently.api.models import ModelSource, load_model, readings_of, save_model, strange_maneuver
+from intently.api.analyze import PathLike, as_list, checked_side, read_scenes
+from intently.api.models import (
+    ModelSource,
+    live_situation,
+    load_model,
+    readings_of,
+    run_rules,
+    save_model,
+    strange_maneuver,
+)
 from intently.driving.advice import NO_CLASS
 from intently.driving.analysis import analyze_scene
 from intently.driving.books import Books, load_books
-from intently.driving.observation import observe
-from intently.driving.results import Findings
+from intently.driving.levels import infer_batch
+from intently.driving.open_road import has_no_map
+from intently.driving.runs import Runs
+from intently.driving.situation import Situation
 from intently.driving.traffic import names_of
 from intently.errors import InputError, did_you_mean
 from intently.files import staged_folder
@@ -27,7 +39,8 @@ from intently.progress import tracked
 from intently.scene import MANEUVERS, Scene
 
 CLASSIFIERS = ("boosting", "tree")
-_OWN_LEVELS = ("maneuver", "phase", "activity", "attention")
+_KEYS = ["recording", "track_id", "time_s", "event_s"]
+_OTHER_LEVELS = ("phase", "activity", "attention")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,7 +97,7 @@ def tree_evidence(model: ModelSource, level: str, recording: Any, **given: Any) 
     _check_levels([level], list(model.levels))
     if len(scenes) > 1:
         raise InputError(f"There are {len(scenes)} recordings here. Give one at a time.")
-    readings = readings_of(observe(scenes[0], True, None)[0])
+    readings = readings_of(live_situation(scenes[0], load_books(), None))
     model.require(readings, scenes[0].name)
     return _keys(scenes[0]).with_columns(**tree_inputs(model.levels[level], readings))
 
@@ -114,30 +127,29 @@ def labeled_scenes(recordings: Any, labels: Any, given: dict[str, Any]) -> list[
 def prepare_course(
     scenes: list[Scene], books: Books, levels: str | Sequence[str], drive_on: str | None
 ) -> Course:
+    checked_side(drive_on)
     self_labeled = not any(scene.labels for scene in scenes)
-    parts, keys, tables = [], [], []
+    parts, tables, beliefs, arms = [], [], [], []
     for scene in tracked(scenes, "Measuring and labeling"):
-        parts.append(readings_of(observe(scene, True, drive_on)[0]))
-        if self_labeled:
-            findings = analyze_scene(scene, books, drive_on=drive_on)
-            table = _keys(scene).join(
-                _own_labels(findings), ["track_id", "time_s"], "left", maintain_order="left"
-            )
-        else:
-            events_s = pl.Series("event_s", row_events_s(scene), nan_to_null=True)
-            table = _keys(scene).with_columns(events_s, *row_labels(scene))
-        keys.append(table.select("track_id", "time_s", "event_s", recording=pl.lit(scene.name)))
-        tables.append(table)
-    labels = pl.concat(tables, how="diagonal").drop("track_id", "time_s", "event_s")
+        tables.append(_own_labels(scene, books, drive_on) if self_labeled else _given_labels(scene))
+        situation = live_situation(scene, books, drive_on)
+        parts.append(readings_of(situation))
+        beliefs.append(_maneuver_belief(situation, books))
+        arms.append(_entry_arms(situation) + (len(arms) << 32))
+    table, readings = pl.concat(tables, how="diagonal"), joined(parts)
+    labels, place = table.drop(_KEYS), np.concatenate(arms)
+    belief = pl.concat(beliefs)
     _check_levels(wanted := as_list(levels), labels.columns)
-    readings = joined(parts)
-    lessons = [prepare_lesson(name, readings, labels[name]) for name in wanted or labels.columns]
+    lessons = [
+        prepare_lesson(name, readings, labels[name], place, belief if name == "maneuver" else None)
+        for name in wanted or labels.columns
+    ]
     if not any(lessons):
         raise InputError(
             "There is nothing to learn: no level has two different labels. "
             "Add recordings in which road users do different things, or check the labels."
         )
-    return Course(readings, pl.concat(keys), labels, list(filter(None, lessons)), self_labeled)
+    return Course(readings, table[_KEYS], labels, list(filter(None, lessons)), self_labeled)
 
 
 def fit_model(course: Course, classifier: Any) -> Model:
@@ -150,11 +162,17 @@ def _keys(scene: Scene) -> pl.DataFrame:
     return pl.DataFrame({"track_id": names_of(tracks.ids, tracks.track), "time_s": tracks.time_s})
 
 
-def _own_labels(findings: Findings) -> pl.DataFrame:
-    """Hindsight labels. On a map, a maneuver counts only if the exit was seen."""
+def _given_labels(scene: Scene) -> pl.DataFrame:
+    events_s = pl.Series("event_s", row_events_s(scene), nan_to_null=True)
+    return _keys(scene).with_columns(events_s, *row_labels(scene), recording=pl.lit(scene.name))
+
+
+def _own_labels(scene: Scene, books: Books, drive_on: str | None) -> pl.DataFrame:
+    """Hindsight labels. At a junction, a maneuver counts only if the exit was seen."""
+    findings = analyze_scene(scene, books, drive_on=drive_on)
     frames = findings.frames
     if findings.junctions:
-        seen = (pl.col("phase") == "exit").any().over("track_id", "visit")
+        seen = (pl.col("phase") == "exit").any().over("road_user", "visit")
         frames = frames.with_columns(pl.when(seen).then("maneuver"))
     entries = findings.passages.select("track_id", event_s="enter_s").drop_nulls().sort("event_s")
     frames = frames.sort("time_s").join_asof(
@@ -165,8 +183,27 @@ def _own_labels(findings: Findings) -> pl.DataFrame:
         strategy="nearest",
         check_sortedness=False,
     )
-    others = pl.col(*_OWN_LEVELS[1:]).fill_null(NO_CLASS)
-    return frames.select("track_id", "time_s", "event_s", "maneuver", others)
+    others = pl.col(_OTHER_LEVELS).fill_null(NO_CLASS)
+    own = frames.select("track_id", "time_s", "event_s", "maneuver", others)
+    table = _keys(scene).join(own, ["track_id", "time_s"], "left", maintain_order="left")
+    return table.with_columns(recording=pl.lit(scene.name))
+
+
+def _maneuver_belief(situation: Situation, books: Books) -> pl.DataFrame:
+    """What the rules alone believe. With no map a model takes their place, so they have no say."""
+    if has_no_map(situation):
+        return pl.DataFrame(schema=dict.fromkeys(MANEUVERS, pl.Float64)).clear(
+            len(situation.tracks)
+        )
+    table = run_rules(situation, books, infer_batch(situation), ["maneuver"])
+    return table.select(pl.col(f"p_{name}").alias(name) for name in MANEUVERS)
+
+
+def _entry_arms(situation: Situation) -> NDArray[np.int64]:
+    """For each track, a number for the arm by which it first came to a junction."""
+    first = Runs(situation.tracks.starts).first_where(situation.progress.path >= 0)
+    junction, arm = situation.progress.junction[first], situation.of_path("arm")[first]
+    return np.where(first < 0, 0, (junction.astype(np.int64) + 1) * 64 + arm)
 
 
 def _check_levels(wanted: Sequence[str], known: Sequence[str]) -> None:

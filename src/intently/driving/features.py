@@ -13,17 +13,16 @@ _FARTHEST_LEADER_M = 60.0
 
 
 def model_inputs(situation: Situation) -> Columns:
-    motion = situation.motion
-    columns = {"speed_mps": motion.speed_mps, "acceleration_mps2": motion.acceleration_mps2}
-    columns |= seat_inputs(situation)
-    if not has_no_map(situation):
-        return columns | {"yaw_rate_radps": motion.yaw_rate_radps} | _on_map(situation)
-    bends = measure_bends(situation, "bend for the model")
-    return columns | {
+    motion, bends = situation.motion, measure_bends(situation, "bend for the model")
+    columns = {
+        "speed_mps": motion.speed_mps,
+        "acceleration_mps2": motion.acceleration_mps2,
         "yaw_leftward_radps": motion.yaw_rate_radps,
         "curvature_leftward": bends.curvature,
         "bend_leftward_rad": bends.angle_rad,
     }
+    columns |= seat_inputs(situation)
+    return columns if has_no_map(situation) else columns | _on_map(situation)
 
 
 def _on_map(situation: Situation) -> Columns:

@@ -16,6 +16,10 @@ from intently.learning.readings import Readings
 _RARE = 0.01  # Probabilities this small are too rough to be divided by one another.
 
 
+def over_prior(probability: NDArray[np.float64], prior: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (probability + _RARE) / (prior + _RARE)
+
+
 class Scorer(Protocol):
     def scores(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         """Log probabilities up to a constant, as (rows, classes)."""
@@ -25,19 +29,13 @@ class Scorer(Protocol):
 class Prediction:
     classes: tuple[str, ...]
     probability: NDArray[np.float64]  # (rows, classes), given the subject's past
-    prior: NDArray[np.float64]  # (classes,) or (rows, classes): their shares in training
+    likelihood: NDArray[np.float64]  # (rows, classes): evidence for rules with their own prior
 
-    def by_class(self) -> dict[str, NDArray[np.float64]]:
-        return dict(zip(self.classes, self.probability.T, strict=True))
-
-    def likelihoods(self) -> dict[str, NDArray[np.float64]]:
-        """Evidence for rules that have a prior of their own."""
-        ratios = (self.probability + _RARE) / (self.prior + _RARE)
-        return dict(zip(self.classes, ratios.T, strict=True))
+    def by_class(self, values: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+        return dict(zip(self.classes, values.T, strict=True))
 
     def __getitem__(self, rows: slice) -> "Prediction":
-        prior = np.broadcast_to(self.prior, self.probability.shape)
-        return Prediction(self.classes, self.probability[rows], prior[rows])
+        return Prediction(self.classes, self.probability[rows], self.likelihood[rows])
 
     def labels(self) -> pl.Series:
         return pl.Series(self.classes).gather(self.probability.argmax(axis=1))
@@ -52,11 +50,13 @@ class Level:
     scorer: Scorer  # What predicts: boosted trees, the user's classifier, or that same tree.
     rows: int  # How many it was trained on.
     accuracy: float  # On the tracks held out for calibration.
+    trust: float  # The power of its evidence: less than 1 where the rules know much the same.
 
     def predict(self, readings: Readings) -> Prediction:
         ticks, latest = readings.refreshes()
-        scores = self.scorer.scores(compute(self.features, readings, ticks))
-        return Prediction(self.classes, softmax(scores)[latest], self.prior)
+        probability = softmax(self.scorer.scores(compute(self.features, readings, ticks)))
+        likelihood = over_prior(probability, self.prior) ** self.trust
+        return Prediction(self.classes, probability[latest], likelihood[latest])
 
     def tree_alone(self) -> "Level":
         return replace(self, scorer=self.tree)
@@ -84,9 +84,8 @@ class Model:
         source = "the rule books' own hindsight labels" if self.self_labeled else "the given labels"
         lines = [f"Trained on {source}. Agreement with them on held-out tracks:"]
         for name, level in self.levels.items():
-            lines.append(
-                f"  {name}: {level.accuracy:.1%} ({level.rows:,} rows; {', '.join(level.classes)})"
-            )
+            weight = f"; weight {level.trust:g} beside the rules" * (level.trust < 1)
+            lines.append(f"  {name}: {level.accuracy:.1%} ({level.rows:,} rows{weight})")
         return "\n".join(lines)
 
     def trees(self) -> "Model":

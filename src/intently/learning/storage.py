@@ -62,6 +62,7 @@ def _dump_level(level: Level) -> dict[str, Any]:
         "prior": level.prior.tolist(),
         "rows": level.rows,
         "accuracy": level.accuracy,
+        "trust": level.trust,
         "features": [astuple(feature) for feature in level.features],
         "tree": _dump_forest(level.tree),
         "boosting": None if level.scorer is level.tree else _dump_forest(level.scorer),
@@ -84,8 +85,9 @@ def _load_level(content: dict[str, Any]) -> Level:
         for name in ("tree", "boosting")
     )
     _check(len(tree.roots) == 1 and tree.value.shape[1] == len(classes))
-    rows, accuracy = int(content["rows"]), float(content["accuracy"])
-    return Level(classes, prior, features, tree, boosting or tree, rows, accuracy)
+    rows, accuracy, trust = int(content["rows"]), float(content["accuracy"]), content["trust"]
+    _check(0 <= trust <= 1)
+    return Level(classes, prior, features, tree, boosting or tree, rows, accuracy, trust)
 
 
 def _load_forest(content: dict[str, Any], features: int, classes: int) -> Forest:

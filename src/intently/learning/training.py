@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from intently.errors import InputError
+from intently.learning.calibration import calibrate, earned_trust
 from intently.learning.classifiers import (
     Examples,
     PluggedIn,
@@ -19,8 +20,8 @@ from intently.learning.classifiers import (
     most_useful,
 )
 from intently.learning.features import Feature, candidates, compute
-from intently.learning.forest import Forest, softmax
-from intently.learning.model import Level
+from intently.learning.forest import Forest
+from intently.learning.model import Level, over_prior
 from intently.learning.readings import Readings, mirrored, other_side
 from intently.learning.storage import MAX_CLASSES, MAX_FEATURES
 
@@ -29,9 +30,8 @@ _FEATURES = 48  # Kept for each level; more where rows are few, and fitting is q
 _CELLS = 150_000
 SPACING_S = 0.2  # Rows closer than this are nearly copies.
 _SELECTION_ROWS = 4_000
-_HELD_OUT = 4  # One track in this many.
+_HELD_OUT = 4  # One place or track in this many.
 _STRETCH_S = 30.0  # With too few tracks, stretches of this length stand in for them.
-_FACTORS = np.geomspace(0.25, 2.0, 31)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,12 +44,14 @@ class Lesson:
     examples: Examples
     subject: NDArray[np.int64]  # (examples,)
     time_s: NDArray[np.float64]  # (examples,)
+    place: NDArray[np.int64]  # (examples,): where its subject came from, such as a junction's arm
+    belief: NDArray[np.float64]  # (examples, classes): the rules' own, live; NaN if they have none
     copies: int  # 2 with mirror images.
 
     def of(self, subjects: NDArray[np.bool_]) -> "Lesson":
         rows = subjects[self.subject]
-        parts = {name: getattr(self, name)[rows] for name in ("examples", "subject", "time_s")}
-        return replace(self, **parts)
+        by_row = ("examples", "subject", "time_s", "place", "belief")
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
 
 def spaced_rows(readings: Readings, labels: pl.Series) -> NDArray[np.int64]:
@@ -58,22 +60,46 @@ def spaced_rows(readings: Readings, labels: pl.Series) -> NDArray[np.int64]:
     return np.flatnonzero(labels.is_not_null().to_numpy() & (readings.ticks(SPACING_S) | begins))
 
 
-def prepare_lesson(level: str, readings: Readings, labels: pl.Series) -> Lesson | None:
-    """`labels` has one for each row, or null. With fewer than two values there is no lesson."""
+def prepare_lesson(
+    level: str,
+    readings: Readings,
+    labels: pl.Series,
+    place: NDArray[np.int64],
+    belief: pl.DataFrame | None,
+) -> Lesson | None:
+    """With fewer than two different labels there is no lesson.
+
+    `labels` has one for each row, or null, and `place` a number for each subject. `belief` has the
+    rules' probability for each row, in a column for each class, null where they have none.
+    """
     rows = np.sort(np.random.default_rng(0).permutation(spaced_rows(readings, labels))[:MOST_ROWS])
     values, versions = labels.gather(rows).to_list(), [readings]
     if len(set(values)) > MAX_CLASSES:
         raise InputError(f"The labels of {level} take more than {MAX_CLASSES} values. Merge some.")
     if len(set(values)) < 2 or not (features := candidates(readings)):
         return None
-    if any(other_side(value) != value for value in set(values)) and (image := mirrored(readings)):
+    believed = belief is not None and belief[rows].to_series().is_not_null().any()
+    sided = any(other_side(value) != value for value in set(values))
+    if sided and not believed and (image := mirrored(readings)):
         versions.append(image)
         values += [other_side(value) for value in values]
     table = np.vstack([compute(features, version, rows) for version in versions])
     classes, label = np.unique(values, return_inverse=True)
-    examples, rows = Examples(table, label, len(classes)), np.tile(rows, len(versions))
-    place = (readings.subject[rows], readings.time_s[rows])
-    return Lesson(level, tuple(classes.tolist()), features, examples, *place, len(versions))
+    rows = np.tile(rows, len(versions))
+    unknown = np.full((len(rows), len(classes)), np.nan)
+    return Lesson(
+        level=level,
+        classes=tuple(classes.tolist()),
+        features=features,
+        examples=Examples(table, label, len(classes)),
+        subject=readings.subject[rows],
+        time_s=readings.time_s[rows],
+        place=place[readings.subject[rows]],
+        belief=belief[rows, classes.tolist()].to_numpy()
+        if belief is not None and believed
+        else unknown,
+        copies=len(versions),
+    )
 
 
 def fit_level(lesson: Lesson, classifier: Any) -> Level:
@@ -85,38 +111,38 @@ def fit_level(lesson: Lesson, classifier: Any) -> Level:
     sample = random.permutation(np.flatnonzero(~held))[:_SELECTION_ROWS]
     chosen = most_useful(examples[sample], min(max(_FEATURES, _CELLS // len(held)), MAX_FEATURES))
     examples = replace(examples, features=np.ascontiguousarray(examples.features[:, chosen]))
-    tree = fit_tree(examples[~held], examples[held])
-    factor, accuracy = _calibrate(tree, examples[held])
+    fitting, testing = examples[~held], examples[held]
+    tree = fit_tree(fitting, testing)
+    factor, probability = calibrate(tree.scores(testing.features), testing.label)
     tree = tree.scaled(factor)
     scorer: Forest | PluggedIn = tree
     if classifier != "tree":
         fit: Callable[[Examples], Forest | PluggedIn]
         fit = fit_boosting if classifier == "boosting" else partial(fit_plugged_in, classifier)
-        factor, accuracy = _calibrate(fit(examples[~held]), examples[held])
+        factor, probability = calibrate(fit(fitting).scores(testing.features), testing.label)
         scorer = fit(examples).scaled(factor)
-    prior = np.bincount(examples.label, minlength=examples.classes) / len(examples.label)
-    features = tuple(lesson.features[index] for index in chosen)
-    rows = len(examples.label) // lesson.copies
-    return Level(lesson.classes, prior, features, tree, scorer, rows, accuracy)
+    likelihood = over_prior(probability, fitting.shares())
+    return Level(
+        classes=lesson.classes,
+        prior=examples.shares(),
+        features=tuple(lesson.features[index] for index in chosen),
+        tree=tree,
+        scorer=scorer,
+        rows=len(held) // lesson.copies,
+        accuracy=float(np.mean(probability.argmax(axis=1) == testing.label)),
+        trust=earned_trust(likelihood, lesson.belief[held], testing.label, lesson.subject[held]),
+    )
 
 
 def _held_out(lesson: Lesson, random: np.random.Generator) -> NDArray[np.bool_]:
-    """Whole tracks, dealt so that each class is on both sides where it can be."""
-    track, label = lesson.subject, lesson.examples.label
-    if len(np.unique(track)) < _HELD_OUT:
-        track = (track << 32) + (lesson.time_s // _STRETCH_S).astype(np.int64)
-    groups, group = np.unique(track, return_inverse=True)
-    rarest = np.full(len(groups), len(label))
-    np.minimum.at(rarest, group, np.bincount(label)[label])
-    order = np.lexsort((random.random(len(groups)), rarest))
-    return np.isin(group, order[1::_HELD_OUT])
-
-
-def _calibrate(scorer: Forest | PluggedIn, held_out: Examples) -> tuple[float, float]:
-    """The factor on the scores that makes the held-out labels likeliest, and the accuracy."""
-    scores, truth = scorer.scores(held_out.features), held_out.label
-    fits = [
-        np.log(softmax(scores * factor)[np.arange(len(truth)), truth] + 1e-6).sum()
-        for factor in _FACTORS
-    ]
-    return float(_FACTORS[np.argmax(fits)]), float(np.mean(scores.argmax(axis=1) == truth))
+    """Whole places, or else whole tracks, dealt so as to put each class on both sides."""
+    label = lesson.examples.label
+    stretch = (lesson.subject << 32) + (lesson.time_s // _STRETCH_S).astype(np.int64)
+    for unit in (lesson.place, lesson.subject, stretch):
+        _, group, sizes = np.unique(unit, return_inverse=True, return_counts=True)
+        rarest = np.full(len(sizes), len(label))
+        np.minimum.at(rarest, group, np.bincount(label)[label])
+        held = np.isin(group, np.lexsort((random.random(len(sizes)), rarest))[1::_HELD_OUT])
+        if 0.15 < held.mean() < 0.45:
+            break
+    return held

@@ -28,16 +28,15 @@ def predict_unseen(
 
     `fold` has a number for each subject.
     """
-    by_tree, by_classifier, prior = np.empty((3, len(readings), len(lesson.classes)))
+    # By tree or classifier, then by probability or likelihood.
+    found = np.empty((2, 2, len(readings), len(lesson.classes)))
     for each in tracked(np.unique(fold).tolist(), f"Cross-validating {lesson.level}"):
         level = fit_level(lesson.of(fold != each), classifier)
         rows, tested = (fold == each)[readings.subject], readings.of(fold == each)
-        by_tree[rows] = level.tree_alone().predict(tested).probability
-        by_classifier[rows] = level.predict(tested).probability
-        prior[rows] = level.prior
-    return Prediction(lesson.classes, by_tree, prior), Prediction(
-        lesson.classes, by_classifier, prior
-    )
+        for into, version in zip(found, (level.tree_alone(), level), strict=True):
+            prediction = version.predict(tested)
+            into[:, rows] = prediction.probability, prediction.likelihood
+    return Prediction(lesson.classes, *found[0]), Prediction(lesson.classes, *found[1])
 
 
 @dataclass(frozen=True, eq=False)

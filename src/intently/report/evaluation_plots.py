@@ -39,7 +39,8 @@ def line_chart(lines: dict[str, Line], across: Axis, up: Axis, guide: Line) -> s
         points = " ".join(f"{x(a)},{y(b)}" for a, b in line)
         parts.append(f'<polyline class="{name}" points="{points}"/>')
         parts += [
-            f'<circle class="{name}" cx="{x(a)}" cy="{y(b)}" r="2.5"><title>{name}: {b:.1%}</title></circle>'
+            f'<circle class="{name}" cx="{x(a)}" cy="{y(b)}" r="2.5">'
+            f"<title>{name}: {b:.1%}</title></circle>"
             for a, b in line
             if name != "guide"
         ]
