@@ -309,3 +309,9 @@ def test_a_bad_line_is_named_after_the_good_ones_are_answered(line, message):
     assert next(rows)["time_s"] == 0
     with pytest.raises(InputError, match=f"^standard input, line 2: [a-z ]*{message}"):
         next(rows)
+
+
+def test_letter_case_of_headers_and_labels_does_not_matter():
+    book = RuleText("1 { light(red; green) } 1. { wet }.", "case.lp")
+    clean = infer(book, {"light": ["red", "green"], "wet": [1, 0.5]})
+    assert infer(book, {"Light": ["RED", "Green"], "WET": [1, 0.5]}).equals(clean)

@@ -95,7 +95,7 @@ def test_a_folder_from_a_later_version_or_none_is_refused(demo, tmp_path):
 def test_an_edited_copy_of_a_shipped_book_replaces_it(tracks, tmp_path):
     run("rules", tmp_path / "mine")
     book = shutil.move(tmp_path / "mine" / "activity.lp", tmp_path / "edited.lp")
-    book.write_text(book.read_text() + "\nactivity(cruising) :- light(unknown), motion(moving).")
+    book.write_text(book.read_text().replace("approach_freely", "cruising"))
     run("analyze", tracks, "--map", MAP, "--rules", book, "--live", "--out", tmp_path / "out")
     assert "cruising" in pl.read_parquet(tmp_path / "out" / "frames.parquet")["activity"]
     book.unlink()
@@ -159,3 +159,14 @@ def test_bad_input_gives_one_message_and_leaves_earlier_output(fault, message, t
 def test_help_loads_no_numerical_library():
     script = "import sys, intently.cli; print({'numpy', 'polars', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_replacement_may_conclude_less_and_a_book_that_concludes_nothing_is_refused(
+    tracks, tmp_path
+):
+    book = tmp_path / "phase.lp"
+    book.write_text("#external on_wheels. phase(approach) :- on_wheels. #show phase/1.")
+    assert set(intently.analyze(tracks, map=MAP, rules=book).frames["phase"]) == {"approach"}
+    (idle := tmp_path / "idle.lp").write_text("#external maneuver(left). :- maneuver(left). #show.")
+    with pytest.raises(InputError, match="shows no conclusion"):
+        intently.analyze(tracks, map=MAP, rules=idle)

@@ -36,6 +36,7 @@ class ColumnReader:
 
     def read(self, table: Table) -> tuple[Columns, tuple[Channel, ...]]:
         """The engine's columns, in the table's order of rows, and the readings they make up."""
+        table = self._in_books_case(table)
         columns: Columns = {}
         channels, entries = [], defaultdict(list)
         for name in (name for name in table.frame.columns if name not in KEYS):
@@ -54,6 +55,17 @@ class ColumnReader:
             columns |= found
         channels += [self._distribution(table, *group, columns) for group in entries.items()]
         return columns, tuple(channels)
+
+    def _in_books_case(self, table: Table) -> Table:
+        """Atoms start in lower case, while spreadsheets often capitalize a header."""
+
+        def known(name: str) -> bool:
+            return self.book.accepts(name) or name in self.groups
+
+        names = [name for name in table.frame.columns if name not in KEYS and not known(name)]
+        renames = {name.lower(): name for name in names if known(name.lower())}
+        free = {name: lower for lower, name in renames.items() if lower not in table}
+        return replace(table, frame=table.frame.rename(free)) if free else table
 
     def _reading(self, table: Table, name: str) -> NDArray[np.float64]:
         values = probabilities(table, name)
@@ -88,8 +100,8 @@ class ColumnReader:
         codes = np.full(len(cells), np.nan)
         for label in cells.drop_nulls().unique(maintain_order=True):
             rows = (cells == label).fill_null(False).to_numpy()
-            if label in members or label == "none":
-                codes[rows] = [*members, "none"].index(label)
+            if (member := label if label in members else label.lower()) in (*members, "none"):
+                codes[rows] = [*members, "none"].index(member)
             elif is_input or label.lower() not in _EMPTY:
                 remedy = (
                     did_you_mean(label, members) or f" Use one of {', '.join([*members][:20])}."

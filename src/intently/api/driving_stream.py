@@ -10,6 +10,7 @@ import polars as pl
 
 from intently.api.analyze import PathLike, as_list, checked_side
 from intently.driving.books import load_books
+from intently.driving.code.law import law_of
 from intently.driving.code.warnings import find_warnings
 from intently.driving.site import Site
 from intently.driving.stream import Follower
@@ -50,6 +51,7 @@ class DrivingStream:
         origin: str | None = None,
         rules: PathLike | Sequence[PathLike] = (),
         drive_on: str | None = None,
+        country: PathLike | None = None,
     ) -> None:
         scene = roads if isinstance(roads, Scene) else _empty_scene(roads, origin)
         lane_map = scene.lane_map or LaneMap({})
@@ -58,7 +60,7 @@ class DrivingStream:
         if bindings is not None:
             scene = replace(scene, bindings=read_bindings(bindings, lane_map, None))
         books = load_books(Path(path) for path in as_list(rules))
-        site = Site.of(lane_map, checked_side(drive_on))
+        site = Site.of(lane_map, law_of(books, scene, country, checked_side(drive_on)).drive_on)
         self._follower = Follower(replace(scene, lane_map=site.lane_map), site, books)
 
     def step(

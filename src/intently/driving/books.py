@@ -29,6 +29,12 @@ class Books:
             self._loaded[name] = own or load_rules(_FILES[name])
         return self._loaded[name]
 
+    def dropped(self, name: str) -> set[str]:
+        """The atoms that a shipped book shows and its replacement does not. They never hold."""
+        if name not in self.replaced:
+            return set()
+        return set(load_rules(_FILES[name]).shown) - set(self.replaced[name].shown)
+
 
 def load_books(paths: Iterable[Path] = ()) -> Books:
     """`paths` are rule files or folders of them. Mistakes in them are reported here, up front."""
@@ -42,6 +48,11 @@ def load_books(paths: Iterable[Path] = ()) -> Books:
         name = file.stem if file.stem in _FILES else next(iter(concluded), file.stem)
         if name in replaced or name in added:
             raise InputError(f"{file} is a second rule book for {name!r}. Give only one.")
+        if not shown and name not in _FILES:
+            raise InputError(
+                f"{file} shows no conclusion, so it would change nothing. To constrain a shipped "
+                "book, copy it with `intently rules` and edit the copy."
+            )
         (replaced if name in _FILES else added)[name] = book
     return Books(replaced, added)
 

@@ -6,7 +6,7 @@ lower one.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,17 @@ Infer = Callable[[Level, RuleBook, Columns, list[str]], tuple[NDArray[np.bool_],
 
 
 def levels_of(books: Books) -> tuple[Level, ...]:
-    return (*LEVELS, *(Level(name) for name in books.added))
+    shipped = (_without(level, books.dropped(level.book)) for level in LEVELS)
+    return (*shipped, *(Level(name) for name in books.added))
+
+
+def _without(level: Level, dropped: set[str]) -> Level:
+    """The level, telling the books above it that these atoms never hold."""
+
+    def read(situation: Situation) -> Columns:
+        return dict.fromkeys(dropped, np.zeros(len(situation.tracks), bool)) | level.read(situation)
+
+    return replace(level, read=read) if dropped else level
 
 
 def conclude(level: Level, book: RuleBook, situation: Situation, infer: Infer) -> Conclusion:
@@ -124,6 +134,11 @@ def infer_batch(situation: Situation) -> Infer:
             believe = book.filter if situation.live else book.smooth
             probability = believe(evidence, graded).probability
         story = book.best_story(evidence, book.atoms, situation.live)
+        if count := story.inconsistent.sum():
+            note = (
+                f"The readings of {count:,} rows fit no story of {level.book}, and were set aside."
+            )
+            situation.corrections += (note,)
         return story.holds, probability
 
     return infer

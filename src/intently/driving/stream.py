@@ -27,6 +27,7 @@ class Follower:
     def __init__(self, scene: Scene, site: Site, books: Books) -> None:
         """`scene` gives what does not change, such as the bindings. Its tracks are not used."""
         self._scene, self._site, self._books = replace(scene, cabins=()), site, books
+        self._levels = levels_of(books)
         self._lights = _LightsNow(LightStream(scene.bindings, site.lane_map))
         self._memory = Memory(site, capacity=0)
         self._streams: dict[str, Stream] = {}
@@ -66,7 +67,7 @@ class Follower:
             step = self._streams[level.book].step(tracks.ids, time_s, columns)
             return step.holds, step.probability[:, [book.atoms.index(atom) for atom in graded]]
 
-        levels = (level for level in levels_of(self._books) if level.applies(situation))
+        levels = (level for level in self._levels if level.applies(situation))
         return situation, [
             conclude(each, self._books[each.book], situation, infer) for each in levels
         ]

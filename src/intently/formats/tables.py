@@ -213,7 +213,7 @@ def _as_polars(source: TableSource) -> pl.DataFrame:
     if isinstance(source, pl.LazyFrame):
         return source.collect()
     try:
-        return source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
+        return source if isinstance(source, pl.DataFrame) else pl.DataFrame(source, strict=False)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"Cannot read this {type(source).__name__} as a table: {error}. "
