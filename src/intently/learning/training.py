@@ -55,9 +55,10 @@ class Lesson:
 
 
 def spaced_rows(readings: Readings, labels: pl.Series) -> NDArray[np.int64]:
-    """Labeled rows, `SPACING_S` apart, and the first of each label however short it is."""
-    begins = np.diff(labels.rle_id().to_numpy().astype(np.int64), prepend=-1) != 0
-    return np.flatnonzero(labels.is_not_null().to_numpy() & (readings.ticks(SPACING_S) | begins))
+    """Labeled rows, `SPACING_S` apart, and one of each label too short to hold any of those."""
+    run, ticks = labels.rle_id().to_numpy().astype(np.int64), readings.ticks(SPACING_S)
+    missed = (np.diff(run, prepend=-1) != 0) & (np.bincount(run, ticks)[run] == 0)
+    return np.flatnonzero(labels.is_not_null().to_numpy() & (ticks | missed))
 
 
 def prepare_lesson(

@@ -12,11 +12,11 @@ from polars import col
 
 from intently.learning.model import Model, Prediction
 from intently.learning.readings import Readings
-from intently.learning.training import Lesson, fit_level
+from intently.learning.training import SPACING_S, Lesson, fit_level
 from intently.progress import tracked
 
 WINDOW_S = (-6.0, 6.0)  # Around the event, for accuracy against time.
-_STEP_S = 0.5
+_STEP_S = 2 * SPACING_S  # Each step holds the same number of a track's rows.
 _BINS = 10
 _RIGHT = col("truth") == col("predicted")
 
@@ -64,7 +64,7 @@ class Scores:
     @cached_property
     def over_time(self) -> pl.DataFrame:
         """Accuracy by the time from the event, which is reaching the junction."""
-        step_s = (col("from_event_s") / _STEP_S).round() * _STEP_S + 0.0  # No negative zero.
+        step_s = ((col("from_event_s") / _STEP_S + 0.5001).floor() * _STEP_S).round(3)
         table = self._by([step_s], rows=pl.len(), accuracy=_RIGHT.mean())
         return table.filter(col("from_event_s").is_between(*WINDOW_S))
 

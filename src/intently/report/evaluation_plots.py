@@ -82,7 +82,7 @@ def tree_drawing(root: Branch, classes: Sequence[str]) -> str:
             parts.append(f'<path class="twig" d="M{x + 18} {y + 9}V{below}h12"/>')
         return y
 
-    draw(root, 0, "root")
+    draw(root, 0, "")
     return _svg(parts, max(widths), len(widths) * _ROW + 4, "Decision tree")
 
 
