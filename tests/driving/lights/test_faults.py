@@ -71,7 +71,10 @@ def test_cars_just_ahead_of_green_blame_the_clock_only_if_the_queues_are_early_t
     early = toy.table([toy.visit("east", time_s - 0.3) for time_s in green_s])
     lights = lagged(scene, traffic.vstack(early), lag_s)
     assert toy.sensor(lights, "b")["fault"] == fault
-    assert ("violated" in toy.verdicts(lights, early)) == (fault == "none")
+    assert "violated" not in toy.verdicts(lights, early)
+    assert toy.convicts_exactly_the_runners(lights, traffic)
+    alone = lagged(scene, traffic.vstack(early.head(1)), 0)
+    assert toy.verdicts(alone, early.head(1))[0] == ("complied" if lag_s else "violated")
 
 
 SPOILERS = {

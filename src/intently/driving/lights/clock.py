@@ -87,18 +87,28 @@ class Lag:
     high_s: float
     starts: int
     onset_s: tuple[float, float] = _ALWAYS  # It began between these times.
+    jumped: bool = False  # Several vehicles crossed just ahead of green, as if the log were late.
 
     def plus(self, more_s: float) -> "Lag":
         bounds_s = self.estimate_s + more_s, self.low_s + more_s, self.high_s + more_s
-        return Lag(*bounds_s, self.starts, self.onset_s)
+        return Lag(*bounds_s, self.starts, self.onset_s, self.jumped)
 
     @property
     def contradicts(self) -> bool:
         return not self.low_s <= 0 <= self.high_s
 
     @property
+    def doubt_s(self) -> tuple[float, float]:
+        """The lags to allow for, on top of the correction, in judging a driver."""
+        if self.contradicts:
+            return self.low_s - self.correction_s, self.high_s - self.correction_s
+        return 0.0, self.high_s * self.jumped
+
+    @property
     def text(self) -> str:
         """Completes "The log of signal 4 ..."."""
+        if not self.contradicts:
+            return f"may run up to {self.high_s:.1f} s late"
         least_s, most_s = sorted([abs(self.low_s), abs(self.high_s)])
         return f"runs {least_s:.1f} to {most_s:.1f} s {'late' if self.low_s > 0 else 'early'}"
 
@@ -163,23 +173,21 @@ def estimate_lag(
     margin_s = math.hypot(scatter_s, np.median(prompt.blur_s) / 2, _START_ERROR_S)
     quickest_s = np.quantile(prompt.delay_s + np.maximum(prompt.warning_s - 1, 0), 0.25)
     estimate_s = TYPICAL_REACTION_S - median_s
-    low_s = -quickest_s - margin_s
-    if 0 < low_s < _SMOOTHING_S:
-        low_s = 0
-    low_s = max(low_s, _jumped_s(starts, estimate_s))
-    high_s = SLOWEST_REACTION_S - median_s + margin_s
-    return Lag(estimate_s, float(low_s), float(high_s), len(prompt), onset_s)
+    low_s = float(-quickest_s - margin_s)
+    low_s = 0.0 if 0 < low_s < _SMOOTHING_S else low_s
+    high_s = float(SLOWEST_REACTION_S - median_s + margin_s)
+    # Drivers who jump the light look like a late log, so it takes early queues too to accuse it.
+    if estimate_s > 2 * _START_ERROR_S:
+        low_s = max(low_s, _jumped_s(starts, estimate_s))
+    return Lag(estimate_s, low_s, high_s, len(prompt), onset_s, _jumped_s(starts, high_s) > 0)
 
 
-def _jumped_s(starts: Starts, estimate_s: float) -> float:
-    """A bound on the lag from vehicles that cross just before the logged end of red.
-
-    Drivers who jump the light look the same, so they count only if the queues are early too, and
-    only if they outnumber those who cross earlier in red.
-    """
+def _jumped_s(starts: Starts, within_s: float) -> float:
+    """By how much vehicles cross ahead of the logged end of red, if several do so within this
+    long of it, and too many for how few cross earlier in red."""
     early_s = -(starts.delay_s + starts.warning_s + starts.blur_s / 2)[~starts.queue]
-    just_s = early_s[(early_s > 0) & (early_s < estimate_s)]
-    if estimate_s < _START_ERROR_S * 2 or len(just_s) < 2 + np.sum(early_s > estimate_s + 1) / 2:
+    just_s = early_s[(early_s > 0) & (early_s < within_s)]
+    if len(just_s) < 2 + np.sum(early_s > within_s + 1) / 2:
         return -np.inf
     return float(np.median(just_s))
 

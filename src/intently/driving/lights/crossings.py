@@ -27,9 +27,8 @@ from intently.driving.lights.traffic import WAITED
 from intently.scene import Light
 
 _RUNNER_ODDS = 0.03  # How often a driver crosses on red, against on green.
-# Nine equally probable errors, in standard deviations, and nine places in a lag's interval.
+# Nine equally probable errors, in standard deviations.
 _ERRORS = np.array([-1.59, -0.97, -0.59, -0.28, 0, 0.28, 0.59, 0.97, 1.59])
-_PLACES = np.linspace(0, 1, 9)
 _NO_LOG = "the recording has no log of the lights"
 _SCHEMA = {f"p_{light.name.lower()}": pl.Float64 for light in Light} | {
     "signalized": pl.Boolean,
@@ -166,8 +165,7 @@ def _light_of(record: Record, signal: str, time_s: Floats, sigma_s: Floats) -> F
     belief = around(time_s)
     for lag in record.clocks.get(signal, ()):
         rows = time_s >= lag.onset_s[0]
-        offsets_s = lag.low_s + _PLACES * (lag.high_s - lag.low_s) - lag.correction_s
-        possible = [around(time_s + by_s) for by_s in (offsets_s if lag.contradicts else [0])]
+        possible = [around(time_s + by_s) for by_s in np.unique(np.linspace(*lag.doubt_s, 9))]
         belief[rows] = _benefit_of_the_doubt(possible, [np.ones(len(rows))] * len(possible))[rows]
     return belief
 
@@ -203,7 +201,7 @@ def _reason(record: Record, governor: Governor | None, signal: str, time_s: floa
         return f"signal {signal} was not logged at that moment"
     lags = [lag for lag in record.clocks.get(signal, ()) if lag.onset_s[0] <= time_s]
     change_s = np.abs(timeline.episodes.start_s - time_s).min()
-    if lags and lags[-1].contradicts and change_s < lags[-1].high_s - lags[-1].low_s:
+    if lags and change_s < np.abs(lags[-1].doubt_s).max():
         return f"the log of signal {signal} {lags[-1].text}, which leaves its state in doubt"
     if governor.probability is not None and change_s > 1:
         return "it is not certain which signal governs its lane"
