@@ -75,6 +75,13 @@ def test_a_table_beats_the_map_and_a_maneuver_beats_the_whole_lane(live):
     assert lights.key("east", "straight") == 0
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_a_doubtful_stated_binding_convicts_no_one(live):
+    traffic = toy.table([toy.visit("north", 5.0)])
+    scene = toy.scene({"r": RED}, 10, [Binding("north", None, "r", "table", probability=0.6)])
+    assert toy.verdicts(assess(scene, traffic, live=live), traffic).tolist() == ["cannot_judge"]
+
+
 def test_a_signal_on_the_lane_before_a_stub_governs_the_stub():
     def lane(name, length_m, *successors):
         return Lane(name, np.array([[0, 0], [length_m, 0.0]]), 3.0, successors=successors)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from intently.driving.lights.timeline import Floats, Indices, Timeline
+from intently.driving.lights.timeline import SURE, Floats, Indices, Timeline
 from intently.driving.lights.traffic import Visits, fit
 from intently.scene import Binding, LaneMap, Light
 
@@ -39,7 +39,10 @@ class Governor:
 def stated_governors(
     bindings: Sequence[Binding], lane_map: LaneMap | None
 ) -> dict[Movement, Governor]:
-    """Per lane, a governor for each maneuver named and, under None, one for any other."""
+    """Per lane, a governor for each maneuver named and, under None, one for any other.
+
+    A doubtful binding, as from an earlier run, says only that the lane has a light.
+    """
     by_lane: dict[str, list[Binding]] = defaultdict(list)
     for binding in bindings:
         by_lane[binding.lane].append(binding)
@@ -53,7 +56,7 @@ def stated_governors(
             chosen = [binding for binding in stated if binding.maneuver == maneuver] or stated
             rules = {binding.turn_on_red for binding in chosen}
             governors[lane, maneuver] = Governor(
-                signals=tuple(dict.fromkeys(binding.signal for binding in chosen)),
+                signals=tuple(dict.fromkeys(b.signal for b in chosen if b.probability >= SURE)),
                 source=chosen[0].source,
                 turn_on_red=rules.pop() if len(rules) == 1 else None,
                 fallback=chosen[0].maneuver != maneuver,

@@ -29,7 +29,6 @@ from intently.scene import Light
 _RUNNER_ODDS = 0.03  # How often a driver crosses on red, against on green.
 # Nine equally probable errors, in standard deviations.
 _ERRORS = np.array([-1.59, -0.97, -0.59, -0.28, 0, 0.28, 0.59, 0.97, 1.59])
-_NO_LOG = "the recording has no log of the lights"
 _SCHEMA = {f"p_{light.name.lower()}": pl.Float64 for light in Light} | {
     "signalized": pl.Boolean,
     "signal": pl.String,
@@ -192,7 +191,8 @@ def _reason(record: Record, governor: Governor | None, signal: str, time_s: floa
     if time_s is None:
         return "it was not seen crossing the stop line"
     if not governor.signals:
-        return "no logged signal could be tied to its lane" if record.timelines else _NO_LOG
+        unlogged = not (record.timelines or record.live)
+        return "the lights were not logged" if unlogged else "no signal could be tied to its lane"
     for fault in record.faults.get(signal, ()):
         if any(from_s <= time_s < to_s for from_s, to_s in fault.unusable_s):
             return f"the log of signal {signal} {fault.text}"
