@@ -10,8 +10,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from benchmarks.simulation import CACHE, _call
-from benchmarks.simulation_scenario import _edge, _element, _write
+from benchmarks.simulation import CACHE, run_program
+from benchmarks.simulation_scenario import edge, element, write_xml
 
 DURATION_S = 900
 _ARM_M = 90
@@ -36,17 +36,17 @@ def _simulate(rng: np.random.Generator, work: Path) -> Path:
     parts = list(_ring(headings, ring_m, left_hand) if ring_m else _center(rng))
     for arm, heading in enumerate(headings):
         parts += _arm(rng, arm, heading, ways[arm], ring_m)
-    _write(work, "nodes", [part for part in parts if part.tag == "node"])
-    _write(work, "edges", [part for part in parts if part.tag != "node"])
-    _write(work, "routes", list(_flows(rng, ways)))
+    write_xml(work, "nodes", [part for part in parts if part.tag == "node"])
+    write_xml(work, "edges", [part for part in parts if part.tag != "node"])
+    write_xml(work, "routes", list(_flows(rng, ways)))
     (work / "recording").mkdir()
     network = {"node-files": "nodes.xml", "edge-files": "edges.xml", "lefthand": left_hand}
     network |= {"no-turnarounds": True, "offset.disable-normalization": True}
-    _call("netconvert", network | {"output-file": "recording/map.net.xml"}, work)
+    run_program("netconvert", network | {"output-file": "recording/map.net.xml"}, work)
     traffic = {"net-file": "recording/map.net.xml", "route-files": "routes.xml", "end": DURATION_S}
     traffic |= {"step-length": 0.2, "lanechange.duration": 3, "seed": rng.integers(1000)}
     traffic |= {"fcd-output": "recording/fcd.xml.gz", "fcd-output.attributes": "x,y,angle,speed"}
-    _call("sumo", traffic, work)
+    run_program("sumo", traffic, work)
     return work / "recording"
 
 
@@ -59,7 +59,7 @@ def _headings(rng: np.random.Generator) -> np.ndarray:
 
 def _center(rng: np.random.Generator) -> Iterator[Element]:
     kind = rng.choice(["traffic_light", "traffic_light", "priority", "allway_stop"])
-    yield _element("node", id="C", x=0, y=0, type=kind, radius=rng.uniform(4, 12))
+    yield element("node", id="C", x=0, y=0, type=kind, radius=rng.uniform(4, 12))
 
 
 def _ring(headings: np.ndarray, radius_m: float, left_hand: bool) -> Iterator[Element]:
@@ -68,8 +68,8 @@ def _ring(headings: np.ndarray, radius_m: float, left_hand: bool) -> Iterator[El
         following, place = (arm + spin) % count, cmath.rect(radius_m, heading)
         sweep = spin * (spin * (headings[following] - heading) % math.tau)
         arc = _shape(place * np.exp(1j * np.linspace(0, sweep, 12)))
-        yield _element("node", id=f"C{arm}", x=place.real, y=place.imag, type="priority")
-        yield _edge(f"ring{arm}", f"C{arm}", f"C{following}", shape=arc, speed=8)
+        yield element("node", id=f"C{arm}", x=place.real, y=place.imag, type="priority")
+        yield edge(f"ring{arm}", f"C{arm}", f"C{following}", shape=arc, speed=8)
 
 
 def _arm(
@@ -79,12 +79,12 @@ def _arm(
     steps = np.exp(1j * (heading + np.linspace(0, bend, 15))) * _ARM_M / 15
     line = cmath.rect(ring_m, heading) + np.append(0, np.cumsum(steps))
     center, most = (f"C{arm}", 1) if ring_m else ("C", 3)
-    yield _element("node", id=f"end{arm}", x=line[-1].real, y=line[-1].imag)
+    yield element("node", id=f"end{arm}", x=line[-1].real, y=line[-1].imag)
     for way in ways:
         lanes = {"numLanes": rng.integers(1, most + 1), "width": round(rng.uniform(2.9, 3.7), 2)}
         order = 1 if way == "out" else -1
         ends = (center, f"end{arm}")[::order]
-        yield _edge(f"{way}{arm}", *ends, shape=_shape(line[::order]), **lanes)
+        yield edge(f"{way}{arm}", *ends, shape=_shape(line[::order]), **lanes)
 
 
 def _flows(rng: np.random.Generator, ways: list[tuple[str, ...]]) -> Iterator[Element]:
@@ -94,7 +94,7 @@ def _flows(rng: np.random.Generator, ways: list[tuple[str, ...]]) -> Iterator[El
     rates = rng.dirichlet(np.full(len(turns), 4.0)) * rng.uniform(600, 1200) / 3600
     for (a, b), rate in zip(turns, rates, strict=True):
         route = {"from": f"in{a}", "to": f"out{b}", "departLane": "best", "departSpeed": "max"}
-        yield _element("flow", id=f"{a}to{b}", end=DURATION_S, probability=rate, **route)
+        yield element("flow", id=f"{a}to{b}", end=DURATION_S, probability=rate, **route)
 
 
 def _shape(places: np.ndarray) -> str:

@@ -64,8 +64,8 @@ def simulate(scenario: Scenario) -> Run:
 
 def _build(scenario: Scenario, work: Path) -> Path:
     write_inputs(scenario, work)
-    _call("netconvert", _network_options(scenario), work)
-    _call("sumo", _traffic_options(scenario), work)
+    run_program("netconvert", _network_options(scenario), work)
+    run_program("sumo", _traffic_options(scenario), work)
     built = work / "run"
     recording = built / "recording"
     recording.mkdir(parents=True)
@@ -116,7 +116,7 @@ def _traffic_options(scenario: Scenario) -> dict[str, object]:
     }
 
 
-def _call(program: str, options: dict[str, object], work: Path) -> None:
+def run_program(program: str, options: dict[str, object], work: Path) -> None:
     found = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
     if found is None:
         raise SystemExit(f"{program} is missing. Install it with: pip install -e '.[bench]'")

@@ -90,31 +90,31 @@ def write_inputs(scenario: Scenario, folder: Path) -> None:
     draw = _roundabout if scenario.layout == "roundabout" else _streets
     network = list(draw(scenario, plan))
     for tags in (("node",), ("edge", "roundabout"), ("connection",)):
-        _write(folder, f"{tags[0]}s", [part for part in network if part.tag in tags])
+        write_xml(folder, f"{tags[0]}s", [part for part in network if part.tag in tags])
     rng = np.random.default_rng(scenario.seed)
     demand = [*_vehicles(scenario, plan, rng), *_pedestrians(scenario, plan, rng)]
-    _write(folder, "routes", sorted(demand, key=lambda part: float(part.get("depart", -1))))
+    write_xml(folder, "routes", sorted(demand, key=lambda part: float(part.get("depart", -1))))
     logs = [
-        _element("timedEvent", type="SaveTLSSwitchStates", source=node.get("id"), dest="tls.xml")
+        element("timedEvent", type="SaveTLSSwitchStates", source=node.get("id"), dest="tls.xml")
         for node in network
         if node.get("type") == "traffic_light"
     ]
-    _write(folder, "outputs", logs, root="additional")
+    write_xml(folder, "outputs", logs, root="additional")
 
 
 def _streets(scenario: Scenario, plan: _Plan) -> Iterator[Element]:
     for name, place in plan.place.items():
         kind = _NODE_TYPES[scenario.control] if name in plan.junctions else "dead_end"
-        yield _element("node", id=name, x=place.real, y=place.imag, type=kind)
+        yield element("node", id=name, x=place.real, y=place.imag, type=kind)
     from_curb = ("left", "straight", "right")[:: 1 if scenario.left_hand else -1]
     dedicated = scenario.lanes == "dedicated"
     widths = {road: max(1, dedicated * len(plan.exits(*road))) for road in plan.roads}
     for (start, node), lanes in widths.items():
         main = plan.place[start].imag == plan.place[node].imag
-        yield _edge(f"{start}_{node}", start, node, numLanes=lanes, priority=1 + main)
+        yield edge(f"{start}_{node}", start, node, numLanes=lanes, priority=1 + main)
         exits = plan.exits(start, node)
         for lane, end in enumerate(exits[turn] for turn in from_curb if turn in exits):
-            yield _element(
+            yield element(
                 "connection",
                 **{"from": f"{start}_{node}", "to": f"{node}_{end}"},
                 fromLane=min(lane, lanes - 1),
@@ -127,15 +127,15 @@ def _roundabout(scenario: Scenario, plan: _Plan) -> Iterator[Element]:
     arms = list(_COMPASS)[::spin]
     for arm, following in pairwise([*arms, arms[0]]):
         far, near = plan.place[arm], complex(_COMPASS[arm]) * _RING_RADIUS_M
-        yield _element("node", id=arm, x=far.real, y=far.imag)
-        yield _element("node", id=f"ring{arm}", x=near.real, y=near.imag, type="priority")
-        yield _edge(f"{arm}_C", arm, f"ring{arm}")
-        yield _edge(f"C_{arm}", f"ring{arm}", arm)
+        yield element("node", id=arm, x=far.real, y=far.imag)
+        yield element("node", id=f"ring{arm}", x=near.real, y=near.imag, type="priority")
+        yield edge(f"{arm}_C", arm, f"ring{arm}")
+        yield edge(f"C_{arm}", f"ring{arm}", arm)
         arc = near * np.exp(1j * spin * np.linspace(0, np.pi / 2, 10))
         shape = " ".join(f"{z.real:.2f},{z.imag:.2f}" for z in arc)
-        yield _edge(f"ring{arm}", f"ring{arm}", f"ring{following}", shape=shape, speed=8)
+        yield edge(f"ring{arm}", f"ring{arm}", f"ring{following}", shape=shape, speed=8)
     ring = " ".join(f"ring{arm}" for arm in arms)
-    yield _element("roundabout", nodes=ring, edges=ring)
+    yield element("roundabout", nodes=ring, edges=ring)
 
 
 def _vehicles(scenario: Scenario, plan: _Plan, rng: np.random.Generator) -> Iterator[Element]:
@@ -150,7 +150,7 @@ def _vehicles(scenario: Scenario, plan: _Plan, rng: np.random.Generator) -> Iter
         trip = {"from": roads[0], "to": roads[-1]}
         if roads[1:-1]:
             trip["via"] = " ".join(roads[1:-1])
-        yield _element(
+        yield element(
             "trip",
             id=f"v{number}",
             type=f"driver{number}",
@@ -165,7 +165,7 @@ def _driver(name: str, scenario: Scenario, rng: np.random.Generator) -> Element:
     habits = {"startupDelay": f"{scenario.reaction_s * rng.gamma(16, 1 / 16):.2f}"}
     if rng.random() < scenario.runner_share:
         habits |= {"jmDriveAfterRedTime": scenario.runner_limit_s, "jmDriveAfterYellowTime": 3}
-    return _element("vType", id=name, length=CAR_LENGTH_M, **habits)
+    return element("vType", id=name, length=CAR_LENGTH_M, **habits)
 
 
 def _pedestrians(scenario: Scenario, plan: _Plan, rng: np.random.Generator) -> Iterator[Element]:
@@ -173,9 +173,9 @@ def _pedestrians(scenario: Scenario, plan: _Plan, rng: np.random.Generator) -> I
     for number, depart_s in enumerate(_arrivals(scenario.pedestrians_per_hour, scenario, rng)):
         start, node = plan.entries[rng.integers(len(plan.entries))]
         end = rng.choice(list(plan.exits(start, node).values()))
-        person = _element("person", id=f"p{number}", depart=f"{depart_s:.1f}", departPos=-30)
+        person = element("person", id=f"p{number}", depart=f"{depart_s:.1f}", departPos=-30)
         roads = {"from": f"{start}_{node}", "to": f"{node}_{end}"}
-        person.append(_element("walk", arrivalPos=10, **roads))
+        person.append(element("walk", arrivalPos=10, **roads))
         yield person
 
 
@@ -187,15 +187,15 @@ def _arrivals(per_hour: int, scenario: Scenario, rng: np.random.Generator) -> np
     return times_s
 
 
-def _edge(name: str, start: str, end: str, speed: float = 13.89, **more: object) -> Element:
-    return _element("edge", id=name, speed=speed, **{"from": start, "to": end}, **more)
+def edge(name: str, start: str, end: str, speed: float = 13.89, **more: object) -> Element:
+    return element("edge", id=name, speed=speed, **{"from": start, "to": end}, **more)
 
 
-def _element(tag: str, **attributes: object) -> Element:
+def element(tag: str, **attributes: object) -> Element:
     return Element(tag, {name: str(value) for name, value in attributes.items()})
 
 
-def _write(folder: Path, name: str, parts: list[Element], root: str | None = None) -> None:
+def write_xml(folder: Path, name: str, parts: list[Element], root: str | None = None) -> None:
     tree = Element(root or name)
     tree.extend(parts)
     ElementTree(tree).write(folder / f"{name}.xml")

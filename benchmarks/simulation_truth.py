@@ -164,11 +164,11 @@ def _frames(steps: pl.DataFrame, passages: pl.DataFrame, lights: pl.DataFrame) -
         .when(center_m >= col("exit_m"))
         .then(pl.lit("exit"))
         .otherwise(pl.lit("traverse")),
-        activity=_activity(),
+        activity=true_activity(),
     )
 
 
-def _activity() -> pl.Expr:
+def true_activity() -> pl.Expr:
     """No light counts as green, and being held up inside the junction as a conflict."""
     stopped = col("speed_mps") < STOPPED_MPS
     held_up = stopped | (col("acceleration_mps2") < SLOWING_MPS2)
