@@ -9,7 +9,7 @@ import pytest
 
 from intently import InputError
 from intently.logic import Evidence, RuleText, load_rules
-from intently.logic.compiler import budget, build, flatten
+from intently.logic.compiler import build, flatten
 
 SICK = '{ sick }. &chance(sick, "0.1"). { cough }. :- sick, not cough.\n#external day.\n'
 
@@ -36,15 +36,15 @@ def test_independent_parts_add_their_states(cache):
 
 def test_long_addition_is_ordered_column_by_column_however_it_is_written(cache):
     book = rules("""
-        1 { x(I, 0..9) } 1 :- I = 1..6.  1 { y(I, 0..9) } 1 :- I = 1..6.
+        1 { x(I, 0..9) } 1 :- I = 1..15.  1 { y(I, 0..9) } 1 :- I = 1..15.
         carry(1, 0).
         total(I, A + B + C) :- x(I, A), y(I, B), carry(I, C).
         carry(I + 1, T / 10) :- total(I, T).  digit(I, T \\ 10) :- total(I, T).
     """)
-    columns = {f"digit({i},{digit})": [1] for i, digit in enumerate([5, 0, 0, 0, 0, 0], 1)}
-    assert len(circuit_of(book, columns).left) < 3000
-    # For each x, one y gives this sum modulo a million.
-    assert book.log_likelihood(Evidence.of_one(columns)) == pytest.approx([np.log(1e-6)])
+    columns = {f"digit({i},{digit})": [1] for i, digit in enumerate("271828182845904", 1)}
+    assert len(circuit_of(book, columns).left) < 10_000
+    # For each x, one y gives this sum in its last fifteen digits.
+    assert book.log_likelihood(Evidence.of_one(columns)) == pytest.approx([np.log(1e-15)])
 
 
 def test_many_inputs_in_a_rule_cost_one_guard(cache):
@@ -78,6 +78,11 @@ def test_too_many_states_are_refused_naming_the_rule(cache, monkeypatch):
         rules("{ a }.\n{ b(1..8) }.\n:- a, 3 { 'b(1..8) }.")
 
 
+def test_states_may_need_more_room_than_their_diagram(cache, monkeypatch):
+    monkeypatch.setattr(build, "_CAPACITIES", (1 << 8, 1 << 15))
+    assert circuit_of(rules("{ b(1..8) }. :- 8 { 'b(1..8) }.")).state_count == 2**8 + 1
+
+
 def test_too_large_a_diagram_is_refused_naming_the_rule(cache, monkeypatch):
     monkeypatch.setattr(build, "_CAPACITIES", (1 << 12,))
     with pytest.raises(InputError, match=r"(?s)book.lp:2: .* nodes.*R < S"):
@@ -85,7 +90,7 @@ def test_too_large_a_diagram_is_refused_naming_the_rule(cache, monkeypatch):
 
 
 def test_too_slow_a_compilation_is_refused(cache, monkeypatch):
-    monkeypatch.setattr(budget, "MAX_SECONDS", -1)
+    monkeypatch.setenv("INTENTLY_COMPILE_SECONDS", "-1")
     with pytest.raises(InputError, match=r"book.lp:1: .* to compile"):
         rules(SICK)
 

@@ -1,4 +1,3 @@
-import gc
 import tracemalloc
 
 import numpy as np
@@ -129,11 +128,14 @@ def test_memory_stays_constant_while_subjects_come_and_go(book, lag_s):
         for step in steps:
             stream.step(["stays", *range(step, step + 4)], step, {"near": np.ones(5)})
             stream.finish([step])
-        gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+
+    def array_bytes_after(steps):
+        run(steps)
+        arrays = [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(arrays).traces)
 
     run(range(10))
     tracemalloc.start()
-    before, after = run(range(10, 30)), run(range(30, 130))
+    before, after = array_bytes_after(range(10, 30)), array_bytes_after(range(30, 130))
     tracemalloc.stop()
-    assert after - before < 20_000  # Each forgotten subject's states took 600 bytes.
+    assert after == before

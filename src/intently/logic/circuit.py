@@ -110,9 +110,9 @@ def draw_probabilities(offered: Flags, stated: Floats, may_abstain: bool) -> Flo
     Outcomes whose chance is not stated (NaN) share the rest equally. Stated chances that exceed 1,
     or leave a rest for no one, are rescaled.
     """
-    padding = [(0, 0)] * (stated.ndim - 1) + [(1, 0)]
-    offered = np.pad(offered, padding, constant_values=may_abstain)
-    stated = np.pad(stated, padding, constant_values=np.nan)
+    nothing = (*stated.shape[:-1], 1)
+    offered = np.concatenate([np.full(nothing, may_abstain), offered], axis=-1)
+    stated = np.concatenate([np.full(nothing, np.nan), stated], axis=-1)
     unstated = offered & np.isnan(stated)
     chances = np.where(offered & ~unstated, stated, 0.0)
     rest = 1 - chances.sum(-1, keepdims=True)

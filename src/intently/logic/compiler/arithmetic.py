@@ -31,6 +31,7 @@ class Arithmetic:
         self._budget = budget
         self._numbers: dict[tuple[Kind, Any], int] = {}
         self._unweighed: dict[int, int] = {}
+        self._moderate: dict[int, float] = {}  # Constants that plain floats can safely multiply.
         self._wholes: set[tuple[Term, ...]] = set()
         self._term_count = self._state_count = 0
         assert (self.constant(0.0), self.constant(1.0)) == (ZERO, ONE)
@@ -46,7 +47,11 @@ class Arithmetic:
         return self._numbers[key]
 
     def constant(self, value: float) -> int:
-        return self.node(Kind.CONSTANT, 1.0 if abs(value - 1) < 1e-15 else float(value))
+        value = 1.0 if abs(value - 1) < 1e-15 else float(value)
+        node = self.node(Kind.CONSTANT, value)
+        if 1e-100 < value < 1e100:
+            self._moderate[node] = value
+        return node
 
     def new_state(self) -> int:
         self._state_count += 1
@@ -65,6 +70,8 @@ class Arithmetic:
 
     def sum(self, terms: Sequence[Term], kind: Kind = Kind.FRAME) -> int:
         """Terms with the same right factor are multiplied by it once."""
+        if len({right for _, right in terms}) == len(terms):
+            return self.flat_sum(terms, kind)
         by_right = defaultdict(list)
         for left, right in terms:
             by_right[right].append((left, ONE))
@@ -110,22 +117,18 @@ class Arithmetic:
 
     def flat_sum(self, terms: Iterable[Term], kind: Kind = Kind.FRAME) -> int:
         self._budget.tick()
-        terms = sorted(self._fold(*term) for term in terms if ZERO not in term)
-        if not terms or (len(terms) == 1 and terms[0][1] == ONE):
-            return terms[0][0] if terms else ZERO
+        moderate, kept = self._moderate, []
+        for left, right in terms:
+            if left in moderate and right in moderate:
+                kept.append((self.constant(moderate[left] * moderate[right]), ONE))
+            elif left != ZERO and right != ZERO:
+                kept.append((left, right) if left > right else (right, left))
+        if not kept or (len(kept) == 1 and kept[0][1] == ONE):
+            return kept[0][0] if kept else ZERO
+        content = tuple(sorted(kept))
         if kind == Kind.NORMALIZER:
-            if tuple(terms) in self._wholes:
+            if content in self._wholes:
                 return ONE
-            if all(right == ONE and self._is_moderate(left) for left, right in terms):
-                return self.constant(sum(self.nodes[left][1] for left, _ in terms))
-        return self.node(kind, tuple(terms))
-
-    def _fold(self, left: int, right: int) -> Term:
-        if ONE not in (left, right) and self._is_moderate(left) and self._is_moderate(right):
-            return self.constant(self.nodes[left][1] * self.nodes[right][1]), ONE
-        return (left, right) if left > right else (right, left)
-
-    def _is_moderate(self, node: int) -> bool:
-        """A constant that plain floats can multiply; the kernel has the range for the others."""
-        kind, value = self.nodes[node]
-        return kind == Kind.CONSTANT and 1e-100 < value < 1e100
+            if all(right == ONE and left in moderate for left, right in content):
+                return self.constant(sum(moderate[left] for left, _ in content))
+        return self.node(kind, content)

@@ -77,6 +77,13 @@ class Observer(Block):
         return (self.if_true if code else self.if_false), bits
 
 
+class Cut(Observer):
+    """An atom that later rules read as a variable of its own, not through its whole definition."""
+
+    def relation(self, frame: Frame) -> Iterator[Function]:
+        return iter(())  # The frame ties it to its definition, at the moment that it replaces it.
+
+
 @dataclass(eq=False)
 class Conditions:
     """The distinct conjunctions that a block copies, one bit each."""

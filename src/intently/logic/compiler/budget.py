@@ -1,5 +1,6 @@
 """The limits past which a rule book is refused, and the rule to blame."""
 
+import os
 import time
 
 from intently.errors import InputError
@@ -7,10 +8,11 @@ from intently.logic.program import Source
 
 MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than a quiet one.
 MAX_VARIABLES = 8_000  # In one component; the diagram's operations recurse this deep.
-MAX_DIAGRAM_NODES = 1 << 22
+MAX_DIAGRAM_NODES = 1 << 21
 MAX_STATES = 20_000  # In one component.
 MAX_TERMS = 1_000_000
 
+_SECONDS_VARIABLE = "INTENTLY_COMPILE_SECONDS"
 _SPLIT = (
     "Tie fewer uncertain atoms together: declare what is known for certain #external, ask about "
     "fewer derived atoms, or split the book."
@@ -23,27 +25,37 @@ _FORGET = (
 
 class Budget:
     def __init__(self) -> None:
-        self._deadline = time.process_time() + MAX_SECONDS
-        self._source = Source("<rules>", 1, "")
+        self.source = Source("<rules>", 1, "")  # The statement being worked on.
+        self._seconds = _allowed_seconds()
+        self._deadline = time.process_time() + self._seconds
         self._calls = 0
 
     def charge(self, source: Source) -> None:
-        """Blame `source` for the work that follows."""
-        self._source = source
+        """Call before any operation on the diagram that could be slow."""
+        self.source = source
         if time.process_time() > self._deadline:
-            raise self.too_large(f"over {MAX_SECONDS:.0f} s to compile")
+            remedy = f"{_SPLIT} To wait longer, set {_SECONDS_VARIABLE}."
+            raise _refusal(source, f"over {self._seconds:g} s to compile", remedy)
 
     def tick(self) -> None:
         """Call from any loop that could run long."""
         self._calls += 1
         if self._calls % 512 == 0:
-            self.charge(self._source)
+            self.charge(self.source)
 
     def too_large(self, need: str) -> InputError:
-        return _refusal(self._source, need, _SPLIT)
+        return _refusal(self.source, need, _SPLIT)
 
     def too_many_states(self, source: Source) -> InputError:
         return _refusal(source, f"over {MAX_STATES:,} states", _FORGET)
+
+
+def _allowed_seconds() -> float:
+    text = os.environ.get(_SECONDS_VARIABLE) or MAX_SECONDS
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{_SECONDS_VARIABLE} is {text!r}. Set it to a number.") from None
 
 
 def _refusal(source: Source, need: str, remedy: str) -> InputError:

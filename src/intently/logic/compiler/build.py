@@ -1,8 +1,11 @@
 """The compiler's stages, in order."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
+from typing import TypeVar
 
 from intently.logic.circuit import Compiled, View
 from intently.logic.compiler.arithmetic import Arithmetic
@@ -16,19 +19,43 @@ from intently.logic.compiler.relation import Relation
 from intently.logic.compiler.separate import Separated
 from intently.logic.program import ALWAYS, Choice, Program, Rule, Source
 
+Result = TypeVar("Result")
+
 _CAPACITIES = (1 << 15, 1 << 18, MAX_DIAGRAM_NODES)
 _SMALL_DIAGRAM = 40  # No other order is worth trying.
 _CHEAP_TO_FLATTEN = 10_000  # Nodes and terms.
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes a million small tuples and no cycles; scanning them costs it a fifth."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def compile_program(program: Program, view: View) -> Compiled:
     budget = Budget()
     arithmetic = Arithmetic(budget)
     model = Model(Separated(program), view, arithmetic)
-    try:
-        parts = [_cheapest(model, part, arithmetic, budget) for part in model.components()]
-    except DiagramFull:
-        raise budget.too_large("a larger decision diagram than memory allows") from None
+
+    def cheapest(part: Component, relations: list[Relation]) -> Flattened:
+        """The smallest diagram need not give the least arithmetic, so try the others too."""
+        found = []
+        for relation in relations:
+            if relation.size <= 4 * relations[0].size:
+                flat = flatten(relation, part.normalized, arithmetic, budget)
+                found.append((arithmetic.cost([flat.total]), flat))
+                if found[0][0] > _CHEAP_TO_FLATTEN:
+                    break
+        return min(found, key=lambda entry: entry[0])[1]
+
+    parts = [_race(model, part, budget, cheapest) for part in model.components()]
     return lay_out(model, parts, arithmetic, view.weighed | view.favored | view.asked)
 
 
@@ -36,37 +63,36 @@ def count_frames(program: Program) -> int:
     """The number of first frames, over all values of the inputs."""
     budget = Budget()
     model = Model(Separated(_first_frame(program)), View(), Arithmetic(budget))
-    smallest = (_race(model, part, budget)[0] for part in model.components())
-    return prod(relation.diagram.count(relation.function) for relation in smallest)
+
+    def count(part: Component, relations: list[Relation]) -> int:
+        return relations[0].diagram.count(relations[0].function)
+
+    return prod(_race(model, part, budget, count) for part in model.components())
 
 
-def _cheapest(model: Model, part: Component, arithmetic: Arithmetic, budget: Budget) -> Flattened:
-    """The order with the smallest diagram need not give the least arithmetic, so try a few."""
-    found = []
-    relations = _race(model, part, budget)
-    for relation in relations:
-        if relation.size <= 4 * relations[0].size:
-            flat = flatten(relation, part.normalized, arithmetic, budget)
-            found.append((arithmetic.cost([flat.total]), flat))
-            if found[0][0] > _CHEAP_TO_FLATTEN:
-                break
-    return min(found, key=lambda entry: entry[0])[1]
-
-
-def _race(model: Model, part: Component, budget: Budget) -> list[Relation]:
-    """Build every candidate order in ever larger diagrams. The first to fit, smallest first."""
+def _race(
+    model: Model,
+    part: Component,
+    budget: Budget,
+    use: Callable[[Component, list[Relation]], Result],
+) -> Result:
+    """Build the orders in ever larger diagrams, and `use` the first to fit, smallest first."""
     if sum(block.width for block in part.blocks) > MAX_VARIABLES:
-        budget.charge(part.blocks[-1].source)
+        budget.source = part.blocks[-1].source
         raise budget.too_large(f"over {MAX_VARIABLES:,} variables that depend on each other")
-    orders, finished = list(candidate_orders(part)), []
+    orders = list(candidate_orders(part, with_cuts=False))
     for capacity in _CAPACITIES:
+        finished = []
         for blocks in orders:
             with suppress(DiagramFull):
                 finished.append(Relation(model, part, blocks, capacity, budget))
-                if finished[-1].size <= _SMALL_DIAGRAM or capacity == MAX_DIAGRAM_NODES:
+                if finished[-1].size <= _SMALL_DIAGRAM or capacity == _CAPACITIES[-1]:
                     break
-        if finished:
-            return sorted(finished, key=lambda relation: relation.size)
+        with suppress(DiagramFull):
+            if finished:
+                return use(part, sorted(finished, key=lambda relation: relation.size))
+        if capacity == _CAPACITIES[0]:
+            orders = list(candidate_orders(part, with_cuts=True))
     raise budget.too_large(f"over {MAX_DIAGRAM_NODES:,} nodes in its decision diagram")
 
 

@@ -97,7 +97,7 @@ def _explore(
         edge_count += len(graph.exits[node])
         budget.tick()
         if edge_count > MAX_TERMS:
-            budget.charge(graph.most_remembered())
+            budget.source = graph.most_remembered()
             raise budget.too_large(f"over {MAX_TERMS:,} terms")
     return roots, incoming
 
@@ -185,7 +185,7 @@ class _Graph:
         self, position: int, function: Function
     ) -> list[tuple[int, int, tuple[int, Function]]]:
         block, edges = self._relation.blocks[position], []
-        self._budget.charge(block.source)
+        self._budget.source = block.source
         for code, rest in self._relation.diagram.branches(
             function, self._relation.variables(block)
         ):
@@ -198,7 +198,7 @@ class _Graph:
     def _shortcut(self, edges: list[tuple[int, int, int]]) -> Exits:
         """Skip children with one exit, and the others too if that adds no edges."""
         near = self._ways(edges, widest=1)
-        far = self._ways(edges, widest=len(near))
+        far = self._ways(edges, widest=len(near)) if len(near) > 1 else near
         ways = far if len(far) <= len(near) else near
         return {target: self._arithmetic.sum(terms) for target, terms in ways.items()}
 

@@ -3,8 +3,10 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from intently.logic.compiler.blocks import Block, Register
+from intently.logic.compiler.blocks import Block, Cut, Register
+from intently.logic.compiler.budget import MAX_VARIABLES
 from intently.logic.compiler.draws import Draw
 from intently.logic.compiler.model import Component
 from intently.logic.dependencies import components
@@ -12,7 +14,7 @@ from intently.logic.dependencies import components
 Graph = Mapping[int, Sequence[int]]
 
 
-def candidate_orders(part: Component) -> Iterator[list[Block]]:
+def candidate_orders(part: Component, with_cuts: bool) -> Iterator[list[Block]]:
     """Each orders the draws in its own way, and puts every other block where it is first needed."""
     groups = components(part.needs)
     depth = _highest(groups, part.needs, {}, step=1)
@@ -24,16 +26,36 @@ def candidate_orders(part: Component) -> Iterator[list[Block]]:
     read = [vertex for reads in sinks for vertex in deep_first(reads)]
     written = [block.vertex for block in part.blocks if isinstance(block, Draw)]
     by_depth = _after_needs(read + written, {v: deep_first(part.needs[v]) for v in part.needs})
-    orders = (
-        _after_needs(written, part.needs),
-        by_depth,
-        _state_first(part, groups, written),
-        _narrowest_first(part, by_depth),
-        _narrowest_first(part, _after_needs(written + read, part.needs)),
-    )
+    orders = [_after_needs(written, part.needs)]
+    if len(written) > 1:
+        orders += [by_depth, _state_first(part, groups, written), _narrowest_first(part, by_depth)]
+        orders.append(_narrowest_first(part, _after_needs(written + read, part.needs)))
     draws = set(written)
     for order in dict.fromkeys(tuple(filter(draws.__contains__, order)) for order in orders):
-        yield _arrange(part, groups, order, by_depth)
+        blocks = _arrange(part, groups, order, by_depth)
+        cuts = _cuts(part, groups, order, depth) if with_cuts else []
+        if cuts and len(cuts) + sum(block.width for block in blocks) <= MAX_VARIABLES:
+            yield _arrange(replace(part, blocks=part.blocks + cuts), groups, order, by_depth)
+        yield blocks
+
+
+def _cuts(
+    part: Component, groups: list[list[int]], draws: Sequence[int], depth: Mapping[int, int]
+) -> list[Block]:
+    """Deep atoms that are read again after later draws, such as the carry in long addition.
+
+    Built on their whole definitions, each link of such a chain would copy all the links before it.
+    """
+    ranks = {vertex: rank for rank, vertex in enumerate(draws)}
+    last_draw = _highest(groups, part.needs, ranks)
+    carried = {
+        need
+        for vertex, needs in part.needs.items()
+        for need in needs
+        if depth[need] > 2 and need not in ranks and 0 <= last_draw[need] < last_draw[vertex]
+    }
+    atoms = [group[0] for group in groups if len(group) == 1 and group[0] in carried]
+    return [Cut(source=part.blocks[0].source, reads=[atom], literal=atom) for atom in atoms]
 
 
 def _state_first(part: Component, groups: list[list[int]], written: list[int]) -> list[int]:

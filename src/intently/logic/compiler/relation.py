@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from intently.logic.compiler.blocks import Block, Guard, Register
+from intently.logic.compiler.blocks import Block, Cut, Guard, Register
 from intently.logic.compiler.budget import Budget
 from intently.logic.compiler.diagram import Diagram, Function
 from intently.logic.compiler.model import Component, Model
 from intently.logic.dependencies import components
-from intently.logic.program import ALWAYS, Rule
+from intently.logic.program import ALWAYS, Rule, Source
 
 
 class Relation:
@@ -26,9 +26,14 @@ class Relation:
         for block in blocks:
             if isinstance(block, Guard):
                 self._atoms[block.vertex] = self.diagram.variable(self.variables(block)[0])
+        cuts, ties = {block.literal: block for block in blocks if isinstance(block, Cut)}, []
         for atoms in components(part.needs):
             self._define([atom for atom in atoms if atom in part.needs])
-        self.function = self._conjoin(part)
+            if cut := cuts.get(atoms[0]):
+                (index,) = self.variables(cut)
+                ties.append((self.diagram.copies(index, self.holds(cut.literal)), cut.source))
+                self._atoms[cut.literal] = self.diagram.variable(index)
+        self.function = self._conjoin(part, ties)
         self.size = self.diagram.size(self.function)
 
     def variables(self, block: Block) -> range:
@@ -75,9 +80,9 @@ class Relation:
         drawn = [draw.takes(self, atom) for draw in model.draws_of.get(atom, ())]
         return self.diagram.any_of([*drawn, *map(self._body, model.book.rules.get(atom, ()))])
 
-    def _conjoin(self, part: Component) -> Function:
+    def _conjoin(self, part: Component, ties: list[tuple[Function, Source]]) -> Function:
         """From the last variable up, which keeps the intermediate diagrams small."""
-        demands = [(~self._body(rule), rule.source) for rule in part.constraints]
+        demands = ties + [(~self._body(rule), rule.source) for rule in part.constraints]
         for block in self.blocks:
             self._budget.charge(block.source)
             demands += [(function, block.source) for function in block.relation(self)]
