@@ -33,11 +33,11 @@ class Fact:
 
     def clauses(self, cases: Rows) -> list[str]:
         stated = np.ones(len(cases), bool) if self._where is None else self._where[cases]
-        rows = zip(stated.tolist(), *(each[cases].tolist() for each in self._values), strict=True)
-        return [
-            self._words.format(*row) if state and all(v is not None and v == v for v in row) else ""
-            for state, *row in rows
-        ]
+        columns = [values[cases] for values in self._values]
+        for values in columns:
+            stated &= values != None if values.dtype == object else np.isfinite(values)  # noqa: E711
+        rows = zip(stated.tolist(), *(values.tolist() for values in columns), strict=True)
+        return [self._words.format(*row[1:]) if row[0] else "" for row in rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +90,16 @@ def judge_cases(book: RuleBook, cases: Cases, law: Law, reasoning: Reasoning) ->
     evidence = Evidence(columns, np.zeros(count), np.arange(count + 1))
     beliefs = book.filter(evidence, book.atoms)
     holds = book.best_story(evidence, book.atoms).holds
-    facts = [*cases.facts, *(Fact(m.words, m.value) for m in measured.values() if m.words)]
+    facts = [
+        *cases.facts,
+        *(Fact(m.words, m.value, where=m.told) for m in measured.values() if m.words),
+    ]
     found = []
     for rule, atoms in rules_in(book).items():
         broken = beliefs[atoms.violation]
         doubts = {words_for(book, atom): beliefs[atom] for atom in atoms.unclear}
         verdict = verdicts_from(broken, sum(doubts.values()))
-        applies = beliefs[atoms.applies] > 1 - SURE if atoms.applies else np.ones(count, bool)
+        applies = beliefs[atoms.applies] > 0.5 if atoms.applies else np.ones(count, bool)
         kept = _gravest(np.flatnonzero(applies), verdict, broken, cases.group)
         if len(kept):
             record = Record(explained(book, atoms), holds[kept], {})

@@ -11,7 +11,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from intently.driving.runs import Mask
 from intently.driving.situation import Columns, Floats
 from intently.errors import InputError, did_you_mean
 from intently.logic import RuleBook
@@ -24,9 +26,10 @@ _SIDES = {"above": 1, "below": -1}
 
 
 class Measure(NamedTuple):
-    value: Floats  # NaN where unknown, which is neither above nor below anything.
+    value: NDArray  # NaN where unknown, which is neither above nor below anything.
     sigma: Floats | float = 0.0
-    words: str = ""  # A clause with a place for the value.
+    words: str = ""  # A clause with a place for the value, for the reason of a verdict.
+    told: Mask | None = None  # Where that clause matters, if not everywhere.
 
 
 # A measure may take arguments, as `lowest_speed_kmh(7)` does. They reach it as text.
@@ -63,7 +66,7 @@ def compare(book: RuleBook, measured: Mapping[str, Measure]) -> Columns:
     """Evidence for each comparison in the book."""
     columns: Columns = {}
     for atom, term, side, threshold, is_input in _questions(book):
-        value, sigma, _ = measured[term]
+        value, sigma, *_ = measured[term]
         if not side:
             columns[atom] = ~np.isnan(value)
         elif is_input:

@@ -4,7 +4,8 @@ Each stretch of frames in which `violation(rule)` holds is one violation. A subj
 judged by its last frame, if the book says there that the rule applies.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,9 @@ from intently.driving.explanations import Reasoning, Record
 from intently.driving.levels import evidence_for
 from intently.driving.runs import Mask, Rows, Runs
 from intently.driving.situation import Floats, Situation
-from intently.logic import Evidence, RuleBook
+from intently.logic import Beliefs, Evidence, RuleBook
+
+_TICK_S = 0.2
 
 
 class Account(NamedTuple):
@@ -52,85 +55,101 @@ def wrong_way(situation: Situation) -> Account:
     )
 
 
-def any_rule(situation: Situation) -> Account:
-    speed_kmh = KMH * situation.motion.speed_mps
-    return Account(speed_kmh, [Fact("its top speed was {:.0f} km/h", speed_kmh)])
-
-
-def judge_conduct(
-    book: RuleBook,
-    situation: Situation,
-    subjects: Runs,
-    describe: Callable[[Situation], Account],
-    reasoning: Reasoning,
+def judge_tracks(
+    book: RuleBook, situation: Situation, account: Account, reasoning: Reasoning
 ) -> list[Verdicts]:
-    rules = cases.rules_in(book)
-    if not rules:
+    """Its timers count in seconds, so the book needs only a few of each second's rows."""
+    tracks = situation.tracks
+    ticks = np.diff(np.floor(tracks.time_s / _TICK_S + 1e-6), prepend=np.nan) != 0
+    ticks[tracks.starts[:-1]] = True
+    rows = np.flatnonzero(ticks)
+    frames = _Frames.of(book, situation, rows, Runs(np.searchsorted(rows, tracks.starts)))
+    return frames.verdicts(account, reasoning)
+
+
+def judge_visits(book: RuleBook, situation: Situation, reasoning: Reasoning) -> list[Verdicts]:
+    """For a user's own book, which has also been run as a level."""
+    if not cases.rules_in(book):
         return []
-    columns = read_on_request(book, situation)
-    own = set(book.shown).difference(book.inputs)  # A level's conclusions are not evidence for it.
-    columns |= {name: values for name, values in situation.columns.items() if name not in own}
-    evidence = Evidence(evidence_for(book, columns), situation.tracks.time_s, subjects.starts)
-    holds = book.best_story(evidence, book.atoms, situation.live).holds
-    believe = book.filter if situation.live else book.smooth
-    beliefs = believe(evidence) if book.program.choices else None
-    account = describe(situation)
-
-    def chance(atom: str) -> NDArray:
-        return holds[:, book.atoms.index(atom)] if beliefs is None else beliefs[atom]
-
-    found = []
-    for rule, atoms in rules.items():
-        first, last, decided = _stretches(atoms, chance, subjects)
-        if len(first):
-            gravest = _peaks(account.gravity, first, last)
-            broken = chance(atoms.violation)[decided].astype(float)
-            doubts = {words_for(book, atom): 1.0 * chance(atom)[decided] for atom in atoms.unclear}
-            verdict = cases.verdicts_from(broken, sum(doubts.values()))
-            reasons = cases.joined(
-                cases.why_unjudged(verdict, broken, doubts),
-                [
-                    words_for(book, atoms.violation) * (each == cases.VIOLATED)
-                    for each in verdict.tolist()
-                ],
-                *(fact.clauses(gravest) for fact in account.facts),
-            )
-            row = np.where(broken > 0.5, first, np.where(account.gravity[gravest], gravest, last))
-            moments = _explain(book, atoms, holds, decided, subjects, reasoning)
-            time_s = situation.tracks.time_s[row]
-            found.append(Verdicts(rule, row, time_s, verdict, broken, reasons, moments))
-    return found
+    speed_kmh, visits = KMH * situation.motion.speed_mps, situation.visits
+    account = Account(speed_kmh, [Fact("its top speed was {:.0f} km/h", speed_kmh)])
+    return _Frames.of(book, situation, visits.row, visits).verdicts(account, reasoning)
 
 
-def _stretches(
-    atoms: Atoms, chance: Callable[[str], NDArray], subjects: Runs
-) -> tuple[Rows, Rows, Rows]:
-    """The first, last and deciding row of each violation, then of each subject that has none."""
-    broken = chance(atoms.violation)
-    rows = np.flatnonzero(broken > 0.5)
-    subject = subjects.of_row[rows]
-    episodes = Runs.opened_by((np.diff(rows, prepend=-2) > 1) | (np.diff(subject, prepend=-1) > 0))
-    first, last = rows[episodes.first], rows[episodes.last]
-    clear = np.zeros(len(subjects), bool)
-    if atoms.applies:
-        clear = chance(atoms.applies)[subjects.last] > 0.5
-        clear[subject] = False
-    return (
-        np.append(first, subjects.first[clear]),
-        np.append(last, subjects.last[clear]),
-        np.append(_peaks(broken, first, last), subjects.last[clear]),
-    )
+@dataclass(frozen=True, eq=False)
+class _Frames:
+    """What a book made of some of the rows."""
+
+    book: RuleBook
+    rows: Rows
+    time_s: Floats
+    subjects: Runs
+    holds: Mask  # (rows, book.atoms)
+    beliefs: Beliefs | None  # None if the book leaves nothing to chance.
+
+    @staticmethod
+    def of(book: RuleBook, situation: Situation, rows: Rows, subjects: Runs) -> "_Frames":
+        asked = read_on_request(book, situation)
+        concluded = set(book.shown).difference(book.inputs)
+        given = evidence_for(book, situation.columns | asked).items()
+        columns = {name: values[rows] for name, values in given if name not in concluded}
+        evidence = Evidence(columns, situation.tracks.time_s[rows], subjects.starts)
+        holds = book.best_story(evidence, book.atoms, situation.live).holds
+        believe = book.filter if situation.live else book.smooth
+        beliefs = believe(evidence) if book.program.choices else None
+        return _Frames(book, rows, evidence.time_s, subjects, holds, beliefs)
+
+    def verdicts(self, account: Account, reasoning: Reasoning) -> list[Verdicts]:
+        rules = cases.rules_in(self.book).items()
+        return [self._judge(rule, atoms, account, reasoning) for rule, atoms in rules]
+
+    def _judge(self, rule: str, atoms: Atoms, account: Account, reasoning: Reasoning) -> Verdicts:
+        first, last, decided = self._stretches(atoms)
+        broken = self._chance(atoms.violation)[decided]
+        doubts = {words_for(self.book, atom): self._chance(atom)[decided] for atom in atoms.unclear}
+        verdict = cases.verdicts_from(broken, sum(doubts.values()))
+        gravity = account.gravity[self.rows]
+        gravest, charge = _peaks(gravity, first, last), words_for(self.book, atoms.violation)
+        reasons = cases.joined(
+            cases.why_unjudged(verdict, broken, doubts),
+            [charge if each == cases.VIOLATED else "" for each in verdict.tolist()],
+            *(fact.clauses(self.rows[gravest]) for fact in account.facts),
+        )
+        at = np.where(broken > 0.5, first, np.where(gravity[gravest], gravest, last))
+        moments = self._explain(atoms, decided, reasoning)
+        return Verdicts(rule, self.rows[at], self.time_s[at], verdict, broken, reasons, moments)
+
+    def _chance(self, atom: str) -> Floats:
+        if self.beliefs is None:
+            return self.holds[:, self.book.atoms.index(atom)].astype(float)
+        return self.beliefs[atom]
+
+    def _stretches(self, atoms: Atoms) -> tuple[Rows, Rows, Rows]:
+        """The first, last and deciding frame of each violation, then of each subject with none."""
+        broken, subjects = self._chance(atoms.violation), self.subjects
+        frames = np.flatnonzero(broken > 0.5)
+        subject = subjects.of_row[frames]
+        opens = (np.diff(frames, prepend=-2) > 1) | (np.diff(subject, prepend=-1) > 0)
+        episodes = Runs.opened_by(opens)
+        first, last = frames[episodes.first], frames[episodes.last]
+        clear = np.zeros(len(subjects), bool)
+        if atoms.applies:
+            clear = self._chance(atoms.applies)[subjects.last] > 0.5
+            clear[subject] = False
+        return (
+            np.append(first, subjects.first[clear]),
+            np.append(last, subjects.last[clear]),
+            np.append(_peaks(broken, first, last), subjects.last[clear]),
+        )
+
+    def _explain(self, atoms: Atoms, frames: Rows, reasoning: Reasoning) -> NDArray[np.int32]:
+        """Each frame is recorded after the one before it, on which its explanation may rest."""
+        pairs = np.column_stack([np.maximum(frames - 1, 0), frames]).ravel()
+        opens = np.column_stack([np.ones(len(frames), bool), np.isin(frames, self.subjects.first)])
+        record = Record(cases.explained(self.book, atoms), self.holds[pairs], {})
+        return reasoning.add([record], opens.ravel())[1::2]
 
 
 def _peaks(values: NDArray, first: Rows, last: Rows) -> Rows:
     spans = zip(first.tolist(), last.tolist(), strict=True)
     return np.array([start + values[start : end + 1].argmax() for start, end in spans], np.int64)
-
-
-def _explain(
-    book: RuleBook, atoms: Atoms, holds: Mask, rows: Rows, subjects: Runs, reasoning: Reasoning
-) -> NDArray[np.int32]:
-    """Each row is recorded after the one before it, on which its explanation may rest."""
-    pairs = np.column_stack([np.maximum(rows - 1, 0), rows]).ravel()
-    opens = np.column_stack([np.ones(len(rows), bool), np.isin(rows, subjects.first)]).ravel()
-    return reasoning.add([Record(cases.explained(book, atoms), holds[pairs], {})], opens)[1::2]

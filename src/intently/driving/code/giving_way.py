@@ -16,6 +16,7 @@ from intently.driving.situation import Columns, Floats, Situation
 from intently.scene import Kind, Light
 
 _PAST_EXIT_M = 10.0  # Ways that merge have done so by here.
+_BESIDE_M = 20.0  # A crossing this near a junction may share its lights.
 _ONCOMING_RAD = np.radians(135)
 _NOTICE_S = 1.5  # Before one vehicle is in another's way, that driver can see it coming.
 _TIMING_ERROR_S = 0.1
@@ -65,7 +66,8 @@ class Encounters:
         )
         time_s = self.own_s(-1)
         row = self.odometer.row_when(time_s, self.own).round().astype(np.int64)
-        readings |= {"went_first": self.went_first}
+        seen = self.odometer.situation.continues[row]
+        readings |= {"went_first": self.went_first, "arrival_seen": seen}
         return Cases(row, time_s, readings, MEASURES, self, (*facts, *order), group)
 
     def _reach_m(self, rows: Rows, others: Rows) -> Floats:
@@ -99,8 +101,9 @@ def give_way(passages: Passages, odometer: Odometer) -> Cases:
 
 def give_way_to_pedestrian(passages: Passages, odometer: Odometer) -> Cases:
     situation, columns = passages.situation, lanes_under(passages.situation)
-    walking = (situation.kind == Kind.PEDESTRIAN) & columns["in_road"]
-    trails = _on_crossings(situation, (columns["crossing"] >= 0) & (walking | situation.motorized))
+    walking = situation.kind == Kind.PEDESTRIAN
+    there = (columns["crossing"] >= 0) & (walking | situation.motorized)
+    trails = _on_crossings(situation, there, columns["in_road"] | situation.motorized)
     own, other = contemporaries(situation.tracks.time_s, trails)
     on_foot = walking[trails.last]
     pairs = ~on_foot[own] & on_foot[other]
@@ -120,17 +123,19 @@ def give_way_to_pedestrian(passages: Passages, odometer: Odometer) -> Cases:
         **{f"walk_light={state.name.lower()}": light[:, state] for state in Light},
         **at_junction,
         "crossing_has_light": keys > 0,
-        "at_junction": np.abs(situation.past_entry_m[met.own]) < np.inf,
+        "at_junction": np.fmax(-situation.past_entry_m, situation.past_exit_m)[met.own] < _BESIDE_M,
         "leaving_junction": situation.past_entry_m[met.own] > -situation.past_exit_m[met.own],
         "on_crossing": stepped_s < met.own_s(-1),
     }
     return met.cases(readings, met.meetings.own, passages, Fact("at crossing {}", lanes))
 
 
-def _on_crossings(situation: Situation, there: Mask) -> Trails:
+def _on_crossings(situation: Situation, there: Mask, in_road: Mask) -> Trails:
+    """Each stay `there`, from its first row in the road to its last."""
     rows = np.flatnonzero(there)
     runs = Runs.opened_by((np.diff(rows, prepend=-2) > 1) | ~situation.continues[rows])
-    return Trails(rows[runs.first], rows[runs.last])
+    first, last = runs.first_where(in_road[rows]), runs.last_where(in_road[rows])
+    return Trails(rows[first[first >= 0]], rows[last[first >= 0]])
 
 
 def _widened(situation: Situation, rows: Rows, step: int) -> Rows:

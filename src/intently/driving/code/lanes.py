@@ -52,8 +52,9 @@ def _two_way(situation: Situation, against: Mask) -> Mask:
 
 def _look(situation: Situation, candidates: Candidates, sigma_m: Floats) -> _Under:
     rows = len(sigma_m)
-    flags = np.zeros((4, rows), bool)
-    under = _Under(*flags[:4], np.full(rows, np.nan), np.full(rows, -1, np.int32))  # type: ignore[call-arg]
+    with_lane, against, inferred, in_road = np.zeros((4, rows), bool)
+    limit_mps, crossing = np.full(rows, np.nan), np.full(rows, -1, np.int32)
+    under = _Under(with_lane, against, inferred, in_road, limit_mps, crossing)
     lanes = regulations_of(situation.site).lanes
     _gather(
         candidates.starts, candidates.lane, candidates.offset_m, candidates.turn_rad, sigma_m,

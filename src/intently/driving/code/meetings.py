@@ -109,7 +109,7 @@ def _expand(counts: Rows) -> tuple[Rows, Rows]:
 
 @kernel
 def _touch(points: NDArray, starts: Rows, own: Rows, other: Rows, found: Rows) -> None:
-    """Points lie a step apart, so a distance of n steps lets the search skip about n of them."""
+    """Points lie a step apart, so each loop may skip half of the distance that is left."""
     for pair in range(len(own)):
         at, best_m = starts[own[pair]], _TOUCH_M
         while at < starts[own[pair] + 1]:
@@ -119,9 +119,9 @@ def _touch(points: NDArray, starts: Rows, own: Rows, other: Rows, found: Rows) -
                 gap_m = math.sqrt(gap.real**2 + gap.imag**2)
                 if gap_m < nearest_m:
                     nearest, nearest_m = across, gap_m
-                across += max(int((gap_m - nearest_m) / (1.5 * _STEP_M)), 1)
+                across += max(int((gap_m - _TOUCH_M) / (2 * _STEP_M)), 1)
             if nearest_m < best_m:
                 found[pair, 0], found[pair, 1], best_m = at, nearest, nearest_m - 0.2
             elif found[pair, 0] >= 0:
                 break
-            at += max(int((nearest_m - _TOUCH_M) / (1.5 * _STEP_M)), 1)
+            at += max(int((nearest_m - _TOUCH_M) / (2 * _STEP_M)), 1)

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from intently.driving.code.cases import Cases, Fact
 from intently.driving.code.comparisons import SURE, Measures
 from intently.driving.code.law import Law
-from intently.driving.code.readings import sides
-from intently.driving.code.regulations import FLAGS, regulations_of
-from intently.driving.runs import Mask, Rows
+from intently.driving.code.readings import regulations_at, sides
+from intently.driving.runs import Mask, Rows, pick
 from intently.driving.situation import Columns, Floats, Situation
 from intently.scene import MANEUVERS, Light
 
+_HEAD_OF_QUEUE_M = 6.0  # There is no room for a car between the line and one this near it.
+_WAITING_ROOM_M = 10.0  # A front farther past the line waits in the junction, not at the light.
+_MOVING_OFF_S = 2.0  # Drivers who know the cycle begin to roll this long before green.
 _WAYS = np.array(["turned left", "turned right", "went straight on", "made a U-turn"], object)
 
 
@@ -55,6 +57,25 @@ class Passages:
         """When the front crossed the stop line, or else when it was first seen in the junction."""
         return np.where(np.isnan(self["cross_s"]), self["first_s"], self["cross_s"])
 
+    @cached_property
+    def waited(self) -> Rows:
+        """Each one's last row at rest around the stop line, or -1."""
+        situation, past_m = self.situation, self.situation.past_line_m
+        there = situation.standing & (past_m > -_HEAD_OF_QUEUE_M) & (past_m < _WAITING_ROOM_M)
+        return situation.visits.last_where(there)[self["visit"]]
+
+    @cached_property
+    def moved_off(self) -> Rows:
+        """The same, but followed beyond the visit, which ends if a driver backs up to the line."""
+        situation, rows = self.situation, self.waited.copy()
+        for at in np.flatnonzero((rows >= 0) & np.isnan(self["exit_s"])):
+            rest = slice(rows[at], situation.tracks.starts[self["track"][at] + 1])
+            away_m = np.hypot(*(situation.motion.xy_m[rest] - situation.motion.xy_m[rest.start]).T)
+            near = np.maximum.accumulate(away_m) < _WAITING_ROOM_M
+            if situation.visits.last[self["visit"][at]] < rest.start + near.sum() - 1:
+                rows[at] += np.flatnonzero(near & situation.standing[rest])[-1]
+        return rows
+
     def rows_where(self, holds: Mask) -> tuple[Rows, NDArray[np.int32]]:
         """The passages' rows in which `holds`, and the passage of each."""
         rows = np.flatnonzero(holds & (self.of_row >= 0))
@@ -91,7 +112,7 @@ class Passages:
     @cached_property
     def readings(self) -> Columns:
         site = self.situation.site
-        flags = dict(zip(FLAGS, regulations_of(site).flags[self.inbound].T, strict=True))
+        flags = regulations_at(self.situation, self.situation.visits.last[self["visit"]])
         ways = {f"maneuver({name})": self.way == at for at, name in enumerate(MANEUVERS)}
         near, far = (ways[f"maneuver({side})"] for side in sides(site.drive_on).values())
         signed = [flags[f"sign({kind})"] for kind in ("stop", "give_way", "priority", "roundabout")]
@@ -107,8 +128,20 @@ class Passages:
             "crossing_seen": ~np.isnan(self["cross_s"]),
             "turn_seen": (self["probability"] >= SURE) & ~np.isnan(self["exit_s"]),
             "unlit": unlit,
+            "signalized": self["signalized"],
             "signs_govern": unlit | (~self["signalized"] & np.any(signed, axis=0)),
             **self._turn_on_red(near),
+            **self._going_on(),
+        }
+
+    def _going_on(self) -> Columns:
+        time_s = self.situation.tracks.time_s
+        stood = pick(self.situation.past_line_m, self.waited) > 0
+        off_s = pick(time_s, np.where(stood, self.moved_off, -1)) + _MOVING_OFF_S
+        return {
+            "went_on": self["entered"],
+            "stood_past_line": stood,
+            "still_red": self.halt_at(np.fmax(pick(time_s, self["on_row"]), off_s)),
         }
 
     def _unlit(self) -> Mask:

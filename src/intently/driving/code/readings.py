@@ -15,6 +15,9 @@ from intently.scene import MANEUVERS, Indicator
 
 _MAP_ERROR_M = 0.3
 _WORST_MISFIT = 60.0
+_CUSTOM_DRIVERS = 5
+_CUSTOM_SHARE = 0.15
+_INFERRED = [FLAGS.index(f"inferred({way})") for way in MANEUVERS]
 _EVERY_ROW = slice(None)
 
 
@@ -41,13 +44,21 @@ def off_lane(situation: Situation, way: Rows | int, rows: Rows | slice = _EVERY_
     return Measure(np.abs(to_lane_m - progress.offset_m[rows]), sigma_m)
 
 
+def regulations_at(situation: Situation, rows: Rows | slice = _EVERY_ROW) -> Columns:
+    """Live, the map is not mended, so a way that earlier traffic often took counts as inferred."""
+    progress = situation.progress
+    flags = regulations_of(situation.site).flags[progress.inbound[rows]]
+    if situation.live:
+        earlier = progress.earlier[rows]
+        often = earlier >= np.maximum(
+            _CUSTOM_SHARE * earlier.sum(1, keepdims=True), _CUSTOM_DRIVERS
+        )
+        flags[:, _INFERRED] |= often & ~progress.linked[rows]
+    return dict(zip(FLAGS, flags.T, strict=True))
+
+
 def sides(drive_on: str) -> dict[str, str]:
     return {"near": drive_on, "far": "left" if drive_on == "right" else "right"}
-
-
-def _regulations(situation: Situation) -> Columns:
-    flags = regulations_of(situation.site).flags
-    return dict(zip(FLAGS, flags[situation.progress.inbound].T, strict=True))
 
 
 def _indicating(situation: Situation) -> Columns:
@@ -103,7 +114,7 @@ def _steering(situation: Situation, way: str) -> Measure:
 
 
 _READERS: dict[str, Callable[[Situation], Columns]] = {
-    **{predicate_of(flag): _regulations for flag in FLAGS},
+    **{predicate_of(flag): regulations_at for flag in FLAGS},
     **dict.fromkeys(("with_lane", "against_lane", "inferred_lane", "two_way_road"), lanes_under),
     "in_road": lanes_under,
     "indicating": _indicating,

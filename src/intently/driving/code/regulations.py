@@ -133,7 +133,7 @@ class _Arm:
         return next(filter(None, limits), np.nan)
 
     def _permitted(self, way: str) -> set[str]:
-        """The lanes with a link or an arrow for it. Arrows that other lanes have overrule a link."""
+        """The lanes with a link or an arrow for it. Other lanes' arrows overrule a link."""
         arrows = {lane: self._lanes[lane].arrows for lane in self._paths}
         painted = {path.inbound for path in self._ways[way] if way in arrows[path.inbound]}
         linked = {path.inbound for path in self._ways[way] if path.legal}

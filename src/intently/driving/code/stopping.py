@@ -5,109 +5,86 @@ import numpy as np
 from intently.driving.code.cases import Cases, Fact
 from intently.driving.code.comparisons import KMH, SURE, Measure, Measures
 from intently.driving.code.passages import Passages
-from intently.driving.runs import Rows, pick
+from intently.driving.runs import Mask, pick
 from intently.driving.situation import Floats
 from intently.scene import Light
 
-_HEAD_OF_QUEUE_M = 6.0  # There is no room for a car between the line and one this near it.
-_WAITING_ROOM_M = 10.0  # A front farther past the line waits in the junction, not at the light.
-_MOVING_OFF_S = 2.0  # Drivers who know the cycle begin to roll this long before green.
+_WELL_INTO_WAIT_S = 4.0  # Before it moved off, when the light would still have been red.
 _STOP_PAST_LINE_M = 3.0  # A stop just past the line, to see better, is still a stop.
 _LINE_ERROR_M = 0.3
-_ONSET_ERROR_S = 0.3
 _FEWEST_OTHERS = 2
 _COLORS = np.array([state.name.lower().replace("_", " and ") for state in Light], object)
 
 
 def red_light(passages: Passages) -> Cases:
-    situation, time_s = passages.situation, passages.situation.tracks.time_s
-    on_s = pick(time_s, passages["on_row"])
-    stood = _last_stood(passages, 0, _WAITING_ROOM_M)
-    readings = {
-        "went_on": passages["entered"],
-        "stood_past_line": stood >= 0,
-        "still_red": passages.halt_at(np.fmax(on_s, pick(time_s, stood) + _MOVING_OFF_S)),
-    }
-    red = passages["p_red"] + passages["p_red_amber"] > 1 - SURE
-    return passages.cases(
-        readings,
-        MEASURES,
-        Fact("{}", passages["reason"]),
-        *_light_facts(passages),
-        Fact(
-            "{} of the {} nearest other crossings under that signal were deep into red",
-            passages["others_on_red"],
-            passages["others"],
-            where=red & (passages["others"] > 0),
-        ),
-        *_turn_on_red_facts(passages),
+    company = Fact(
+        "{} of the {} nearest other crossings under that signal were deep into red",
+        passages["others_on_red"],
+        passages["others"],
+        where=(_red(passages) > 1 - SURE) & (passages["others"] > 0),
     )
+    facts = Fact("{}", passages["reason"]), *_light_facts(passages), company
+    return passages.cases({}, MEASURES, *facts, *_turn_facts(passages))
 
 
 def amber_light(passages: Passages) -> Cases:
-    return passages.cases({}, MEASURES, *_light_facts(passages), _jurisdiction(passages))
+    speed_mps, gap_m = _at_change(passages)
+    change = Fact(
+        "it was {:.0f} m away at {:.0f} km/h when the light changed", gap_m, KMH * speed_mps
+    )
+    return passages.cases({}, MEASURES, *_light_facts(passages), change, _law_on("amber", passages))
 
 
 def stop_line(passages: Passages) -> Cases:
-    stood_s = pick(passages.situation.tracks.time_s, _waited(passages))
-    # Its wait may have outlasted the red, so look at a moment when it was well under way.
-    waiting_s = np.fmax(stood_s - 2 * _MOVING_OFF_S, np.minimum(passages.line_s, stood_s))
-    readings = {"waited_at_red": passages.halt_at(np.fmin(waiting_s, stood_s - _MOVING_OFF_S))}
-    over = _overshoot(passages).value > 0
-    turned = passages.readings["near_side_turn"] & (passages["p_red"] > 0.5)
-    shown = [Fact("{}", passages["reason"], where=over), *_light_facts(passages, over | turned)]
-    time_s = np.where(over, passages.line_s, stood_s)
-    return passages.cases(readings, MEASURES, *shown, *_turn_on_red_facts(passages), time_s=time_s)
+    stood_s = pick(passages.situation.tracks.time_s, passages.moved_off)
+    readings = {"waited_at_red": passages.halt_at(stood_s - _WELL_INTO_WAIT_S)}
+    over, turned = _overshoot(passages).value > 0, _turned_on_red(passages)
+    facts = Fact("{}", passages["reason"], where=over), *_light_facts(passages, over | turned)
+    time_s = np.where(over | turned, passages.line_s, stood_s)
+    return passages.cases(readings, MEASURES, *facts, *_turn_facts(passages), time_s=time_s)
 
 
 def stop_sign(passages: Passages) -> Cases:
     return passages.cases({}, MEASURES, Fact("lane {} has a stop sign", passages["lane"]))
 
 
-def _light_facts(passages: Passages, where: np.ndarray | bool = True) -> list[Fact]:
-    belief = np.column_stack([passages[f"p_{state.name.lower()}"] for state in Light])
-    color, signal, since_s = _COLORS[belief.argmax(1)], passages["signal"], passages["since_s"]
-    known = (belief.argmax(1) != Light.UNKNOWN) & where
+def _red(passages: Passages) -> Floats:
+    return passages["p_red"] + passages["p_red_amber"]
+
+
+def _turned_on_red(passages: Passages) -> Mask:
+    turned = passages.readings["near_side_turn"] | passages.readings["signal_allows_turn"]
+    return turned & (_red(passages) > 0.5) & (passages.readings["still_red"] > 0.5)
+
+
+def _light_facts(passages: Passages, where: Mask | bool = True) -> list[Fact]:
+    shown = np.argmax([passages[f"p_{state.name.lower()}"] for state in Light], axis=0)
+    light, since_s = (_COLORS[shown], passages["signal"]), passages["since_s"]
+    known = (shown != Light.UNKNOWN) & where
     return [
-        Fact(
-            "it crossed the line {:.1f} s into {} of signal {}", since_s, color, signal, where=known
-        ),
-        Fact(
-            "it crossed the line on {} of signal {}", color, signal, where=known & np.isnan(since_s)
-        ),
+        Fact("it crossed the line {:.1f} s into {} of signal {}", since_s, *light, where=known),
+        Fact("it crossed the line on {} of signal {}", *light, where=known & np.isnan(since_s)),
         Fact("that light, its clock or its lane is inferred", where=known & passages["inferred"]),
     ]
 
 
-def _turn_on_red_facts(passages: Passages) -> list[Fact]:
-    readings, red = passages.readings, passages["p_red"] + passages["p_red_amber"] > 0.5
-    allowed, barred = readings["signal_allows_turn"], readings["signal_bars_turn"]
-    turned = red & readings["near_side_turn"]
+def _turn_facts(passages: Passages) -> list[Fact]:
+    turned = _turned_on_red(passages)
+    allowed, barred = passages.readings["signal_allows_turn"], passages.readings["signal_bars_turn"]
     return [
-        Fact("that signal allows the turn on red", where=red & allowed),
+        Fact("that signal allows the turn on red", where=turned & allowed),
         Fact("that signal forbids the turn on red", where=turned & barred),
-        _jurisdiction(passages, turned & ~allowed & ~barred, "turning on red"),
+        _law_on("turning on red", passages, turned & ~allowed & ~barred),
     ]
 
 
-def _jurisdiction(passages: Passages, where: np.ndarray | None = None, on: str = "amber") -> Fact:
-    names = np.full(len(passages), passages.law.name)
-    return Fact(f"{on} is judged by the rules of {{}}", names, where=where)
-
-
-def _last_stood(passages: Passages, from_m: float, to_m: float) -> Rows:
-    """Each one's last row at rest with its front in a stretch past the line, or -1."""
-    situation = passages.situation
-    there = situation.standing & (situation.past_line_m > from_m) & (situation.past_line_m < to_m)
-    return situation.visits.last_where(there)[passages["visit"]]
-
-
-def _waited(passages: Passages) -> Rows:
-    return _last_stood(passages, -_HEAD_OF_QUEUE_M, _WAITING_ROOM_M)
+def _law_on(matter: str, passages: Passages, where: Mask | None = None) -> Fact:
+    names = np.full(len(passages), passages.law.name, object)
+    return Fact(matter + " is judged by the rules of {}", names, where=where)
 
 
 def _overshoot(passages: Passages) -> Measure:
-    situation, stood = passages.situation, _waited(passages)
+    situation, stood = passages.situation, passages.waited
     sigma_m = np.hypot(situation.motion.position_sigma_m[stood], _LINE_ERROR_M)
     words = "it waited with its front {:+.1f} m from the line"
     return Measure(pick(situation.past_line_m, stood), sigma_m, words)
@@ -123,7 +100,7 @@ def _usual_overshoot(passages: Passages) -> Measure:
             here = here[np.argsort(overshoot_m[here])]
             middle = (len(here) - 2) // 2  # Among the rest, once each is left out.
             usual_m[here] = overshoot_m[here[middle + (np.arange(len(here)) <= middle)]]
-    return Measure(usual_m, 0.0, "others in that lane typically wait at {:+.1f} m")
+    return Measure(usual_m, 0.0, "others in that lane typically wait at {:+.1f} m", overshoot_m > 0)
 
 
 def _crossing_speed(passages: Passages) -> Measure:
@@ -133,49 +110,46 @@ def _crossing_speed(passages: Passages) -> Measure:
 
 
 def _lowest_speed(passages: Passages, zone_m: str) -> Measure:
-    situation = passages.situation
-    rows, owner = passages.rows_where(_in_zone(passages, float(zone_m)))
+    situation, past_m = passages.situation, passages.situation.past_line_m
+    rows, owner = passages.rows_where((past_m > -float(zone_m)) & (past_m < _STOP_PAST_LINE_M))
     lowest_mps = np.full(len(passages), np.nan)
     np.fmin.at(lowest_mps, owner, situation.motion.speed_mps[rows])
     # Smoothing rounds off a brief stop by about this much.
     sigma_mps = 2 * situation.motion.speed_sigma_mps[passages.row_at(passages.line_s)]
     words = f"its lowest speed within {zone_m} m of the line was {{:.0f}} km/h"
-    return Measure(KMH * lowest_mps, KMH * sigma_mps, words)
+    told = passages.readings["sign(stop)"] | _turned_on_red(passages)
+    return Measure(KMH * lowest_mps, KMH * sigma_mps, words, told)
 
 
 def _unseen(passages: Passages, zone_m: str) -> Measure:
-    """The longest time without a sample near the line; infinite if the track began there."""
+    """The longest time without a sample near the line; infinite if a track ends or begins."""
     situation, past_m = passages.situation, passages.situation.past_line_m
     spans = (past_m > -float(zone_m)) & (np.roll(past_m, 1) < _STOP_PAST_LINE_M)
     rows, owner = passages.rows_where(spans)
     unseen_s = np.zeros(len(passages))
     np.maximum.at(unseen_s, owner, situation.elapsed_s[rows])
     first, last = (
-        rows[passages["visit"]] for rows in (situation.visits.first, situation.visits.last)
+        situation.visits.first[passages["visit"]],
+        situation.visits.last[passages["visit"]],
     )
-    began = ~situation.continues[first] | (past_m[first] > 0)
-    partial = (began & (past_m[first] > -float(zone_m))) | (past_m[last] < _STOP_PAST_LINE_M)
-    return Measure(np.where(partial, np.inf, unseen_s))
+    began = past_m[first] > np.where(situation.continues[first], 0, -float(zone_m))
+    return Measure(np.where(began | (past_m[last] < _STOP_PAST_LINE_M), np.inf, unseen_s))
 
 
-def _in_zone(passages: Passages, zone_m: float) -> np.ndarray:
-    past_line_m = passages.situation.past_line_m
-    return (past_line_m > -zone_m) & (past_line_m < _STOP_PAST_LINE_M)
+def _at_change(passages: Passages) -> tuple[Floats, Floats]:
+    """Its speed and its distance from the line when its light last changed."""
+    situation, change_s = passages.situation, passages["cross_s"] - passages["since_s"]
+    speed_mps = passages.value_at(situation.motion.speed_mps, change_s)
+    return speed_mps, -passages.value_at(situation.past_line_m, change_s)
 
 
 def _braking_to_stop(passages: Passages, reaction_s: str) -> Measure:
-    """The deceleration needed to stop at the line, from when the light changed."""
-    situation, onset_s = passages.situation, passages["cross_s"] - passages["since_s"]
-
-    def needed_mps2(time_s: Floats) -> Floats:
-        speed_mps = passages.value_at(situation.motion.speed_mps, time_s)
-        room_m = -passages.value_at(situation.past_line_m, time_s) - speed_mps * float(reaction_s)
-        return np.where(room_m <= 0, np.inf, speed_mps**2 / (2 * np.maximum(room_m, 1e-9)))
-
-    needed, sooner = needed_mps2(onset_s), needed_mps2(onset_s - _ONSET_ERROR_S)
-    with np.errstate(invalid="ignore"):
-        sigma = np.nan_to_num(np.abs(needed - sooner), posinf=0) + 0.1
-    return Measure(needed, sigma, "stopping from the change would have taken {:.1f} m/s²")
+    speed_mps, gap_m = _at_change(passages)
+    room_m = gap_m - speed_mps * float(reaction_s)
+    needed = np.where(room_m <= 0, np.inf, speed_mps**2 / (2 * np.maximum(room_m, 1e-9)))
+    # A log's time of change is seldom better than a few tenths of a second.
+    sigma = 0.1 + 0.15 * np.nan_to_num(needed, posinf=0)
+    return Measure(needed, sigma, "stopping would have taken {:.1f} m/s²")
 
 
 MEASURES: Measures = {

@@ -12,7 +12,6 @@ from intently.driving.code.law import Law
 from intently.driving.code.meetings import Odometer
 from intently.driving.code.passages import Passages
 from intently.driving.explanations import Reasoning
-from intently.driving.runs import Runs
 from intently.driving.situation import Situation
 from intently.driving.traffic import names_of
 
@@ -44,14 +43,11 @@ def judge(
     for book, cases in _cases(Passages(situation, passages, frames["track_id"], law)):
         if len(cases.row):
             found += judge_cases(books[book], cases, law, reasoning)
-    tracks = Runs(situation.tracks.starts)
     for describe in _OF_TRACKS if situation.site.lane_map.lanes else ():
-        book = describe.__name__
-        found += conduct.judge_conduct(books[book], situation, tracks, describe, reasoning)
+        account = describe(situation)
+        found += conduct.judge_tracks(books[describe.__name__], situation, account, reasoning)
     for own in books.added.values():
-        found += conduct.judge_conduct(
-            own, situation, situation.visits, conduct.any_rule, reasoning
-        )
+        found += conduct.judge_visits(own, situation, reasoning)
     return _table(found, frames)
 
 
@@ -71,6 +67,7 @@ def _table(found: list[Verdicts], frames: pl.DataFrame) -> pl.DataFrame:
 
     rule = np.repeat(np.arange(len(found)), [len(each.row) for each in found])
     row, time_s = column("row", np.int64), column("time_s", np.float64)
+    reasons = [text or None for each in found for text in each.reason]
     table = {
         "track_id": frames["track_id"].gather(row),
         "time_s": time_s,
@@ -78,7 +75,7 @@ def _table(found: list[Verdicts], frames: pl.DataFrame) -> pl.DataFrame:
         "verdict": names_of(VERDICTS, column("verdict", np.int64)),
         "probability": column("probability", np.float64),
         "junction": frames["junction"].gather(row),
-        "reason": pl.Series([text or None for each in found for text in each.reason], dtype=str),
+        "reason": pl.Series(reasons, dtype=pl.String),
         "explanation": column("explanation", np.int32),
     }
     return pl.DataFrame(table)[np.lexsort((time_s, rule))]

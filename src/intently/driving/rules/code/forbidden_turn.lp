@@ -47,6 +47,6 @@ unclear(forbidden_turn, map) :- turn_seen, maneuver(M), unmapped(M), inferred(M)
 &say(violation(forbidden_turn), "it took a forbidden turn").
 &say(unclear(forbidden_turn, turn), "it was not seen to complete its maneuver").
 &say(unclear(forbidden_turn, u_turn), "the map does not say whether a U-turn is allowed here").
-&say(unclear(forbidden_turn, map), "the junction is inferred from traffic, not mapped").
+&say(unclear(forbidden_turn, map), "that way is inferred from traffic, not mapped").
 
 #show applies/1.  #show violation/1.  #show unclear/2.

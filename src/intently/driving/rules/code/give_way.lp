@@ -16,10 +16,11 @@
 #external below(gap_s, braked_s).
 #external above(other_speed_kmh, moving_kmh).
 
-#external sign(stop; give_way).
+#external sign(stop; give_way; priority).
 #external other_sign(stop; give_way).
 #external motorized.              &say(motorized, "it is a motor vehicle").
 #external signs_govern.           &say(signs_govern, "no light governs its lane").
+#external signalized.             &say(signalized, "a light governs its lane").
 #external roundabout.             &say(roundabout, "the junction is a roundabout").
 #external other_entered_earlier.  &say(other_entered_earlier, "the other was on the ring already").
 #external oncoming.               &say(oncoming, "the other was oncoming").
@@ -42,8 +43,7 @@ by_signs :- light(off).
 duty(sign) :- yields, not other_yields, by_signs, not roundabout.
 
 % A driver who joins a roundabout yields to the traffic on it.
-duty(roundabout) :- roundabout, other_entered_earlier, yields.
-duty(roundabout) :- roundabout, other_entered_earlier, not other_yields, light(unknown).
+duty(roundabout) :- roundabout, other_entered_earlier, not signalized, not sign(priority).
 
 across :- oncoming, turns_across, not other_turns_across, not roundabout.
 
@@ -73,9 +73,9 @@ violation(give_way) :- cut_in, duty(_).
 
 unclear(give_way, light) :- cut_in, not duty(_).
 
-&say(light(C), "its light was {}", C) :- C = (red; off; unknown).
+&say(light(C), "its light was {}", C) :- C = (red; off).
 &say(other_light(C), "the other's light was {}", C) :- C = (green; unknown).
-&say(sign(S), "it passed a {} sign", S) :- S = (stop; give_way).
+&say(sign(S), "it passed a {} sign", S) :- S = (stop; give_way; priority).
 &say(other_sign(S), "the other passed a {} sign", S) :- S = (stop; give_way).
 &say(other_maneuver(straight), "the other went straight on").
 &say(below(gap_s, X), "they passed the same place less than {} s apart", X).

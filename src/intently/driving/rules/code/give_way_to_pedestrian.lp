@@ -12,9 +12,10 @@
 #external above(other_speed_kmh, walking_kmh).
 
 #external on_crossing.         &say(on_crossing, "the pedestrian was already in the road").
+#external arrival_seen.        &say(arrival_seen, "it was seen to reach the pedestrian's way").
 #external went_first.          &say(went_first, "it went first").
 #external crossing_has_light.  &say(crossing_has_light, "the crossing has a light").
-#external at_junction.         &say(at_junction, "the crossing is on the way through a junction").
+#external at_junction.         &say(at_junction, "the crossing is at a junction").
 #external signs_govern.        &say(signs_govern, "no light governs its lane").
 #external leaving_junction.    &say(leaving_junction, "it was leaving the junction").
 #external maneuver(straight).  &say(maneuver(straight), "it went straight on").
@@ -37,9 +38,10 @@ cut_off :- applies(give_way_to_pedestrian), went_first, below(clearance_m, room_
            above(other_speed_kmh, walking_kmh).
 
 % A driver must not pass close in front of someone who is walking across.
-violation(give_way_to_pedestrian) :- cut_off, duty.
+violation(give_way_to_pedestrian) :- cut_off, duty, arrival_seen.
 
-unclear(give_way_to_pedestrian, light) :- cut_off, not duty.
+unclear(give_way_to_pedestrian, light) :- cut_off, not duty, arrival_seen.
+unclear(give_way_to_pedestrian, arrival) :- cut_off, not arrival_seen.
 
 &say(walk_light(C), "the pedestrian's light was {}", C) :- C = (green; off; unknown).
 &say(below(gap_s, X), "they passed the same place less than {} s apart", X).
@@ -51,5 +53,6 @@ unclear(give_way_to_pedestrian, light) :- cut_off, not duty.
 &say(cut_off, "it passed close in front of the pedestrian").
 &say(violation(give_way_to_pedestrian), "it failed to give way to a pedestrian").
 &say(unclear(give_way_to_pedestrian, light), "the pedestrian may have been crossing on red").
+&say(unclear(give_way_to_pedestrian, arrival), "it was first seen on the crossing").
 
 #show applies/1.  #show violation/1.  #show unclear/2.

@@ -8,6 +8,7 @@
 % The light for its lane and maneuver as its front crossed the line, and while it stood.
 1 { light(red; red_amber; green; amber; off; unknown) } 1.
 { waited_at_red }.
+{ still_red }.
 
 { above(overshoot_m, tolerance_m) }.
 { above(lowest_speed_kmh(zone_m), stopped_kmh) }.
@@ -15,6 +16,7 @@
 #external above(unseen_s(zone_m), "1.5").
 
 #external motorized.           &say(motorized, "it is a motor vehicle").
+#external went_on.             &say(went_on, "it went on into the junction").
 #external near_side_turn.      &say(near_side_turn, "it turned toward the curb side").
 #external signal_allows_turn.  &say(signal_allows_turn, "this signal allows the turn on red").
 #external signal_bars_turn.    &say(signal_bars_turn, "this signal forbids the turn on red").
@@ -26,9 +28,12 @@ halt :- light(red_amber).
 may_turn :- signal_allows_turn.
 may_turn :- near_side_turn, law(turn_on_red), not signal_bars_turn.
 
+% Going on before green is a matter for the red light rule.
+left_on_red :- halt, went_on, still_red.
+
 % A driver who may turn on red may also edge forward to look.
-held :- motorized, waited_at_red, not may_turn.
-turned_on_red :- motorized, halt, may_turn, law(stop_before_turn_on_red).
+held :- motorized, waited_at_red, not may_turn, not left_on_red.
+turned_on_red :- motorized, left_on_red, may_turn, law(stop_before_turn_on_red).
 
 applies(stop_line) :- held.
 applies(stop_line) :- turned_on_red.
@@ -58,6 +63,8 @@ unclear(stop_line, unseen) :- rolled, above(unseen_s(zone_m), "1.5").
 &say(above(unseen_s(D), X), "within {} m of the line it was out of view for over {} s", D, X).
 &say(law(turn_on_red), "the law here allows a curb-side turn on red").
 &say(law(stop_before_turn_on_red), "the law here requires a stop before turning on red").
+&say(still_red, "the light was still red as it went on").
+&say(left_on_red, "it went through on red").
 &say(halt, "it had to halt").
 &say(may_turn, "this turn is allowed on red here").
 &say(held, "the red light held it").

@@ -9,9 +9,9 @@
 
 side(left; right).
 way(left; right; straight).
+rule(wrong_way; forbidden_turn; wrong_lane; red_light; stop_sign).
 
 #external phase(approach; traverse).
-#external light(red).
 #external drive_on(S) : side(S).
 #external indicating(S) : side(S).
 #external banned(S) : side(S).
@@ -21,7 +21,7 @@ way(left; right; straight).
 #external inferred(M) : way(M).
 #external maneuver(M) : side(M).
 #external sign(stop).
-#external light(off; unknown).
+#external light(red; off; unknown).
 #external motorized.   &say(motorized, "it is a motor vehicle").
 #external rolling.     &say(rolling, "it is rolling").
 #external roundabout.  &say(roundabout, "the junction is a roundabout").
@@ -33,7 +33,7 @@ way(left; right; straight).
 #external above(path_lead(M), 6) : way(M).
 #external above(steering_deg_per_s(S), 10) : side(S).
 #external above(braking_to_stop_mps2, hard_braking_mps2).
-#external above(acceleration_mps2, -1).
+#external below(acceleration_mps2, 0).
 #external above(speed_kmh, 20).
 
 at_junction :- motorized, rolling, not roundabout, phase(approach), below(to_line_m, signal_m).
@@ -42,7 +42,7 @@ at_junction :- motorized, rolling, not roundabout, phase(traverse).
 % This near the line, an indicator announces a turn rather than a change of lane.
 about_to(S) :- at_junction, phase(approach), indicating(S), side(S).
 
-% It has begun to steer into the turn.
+% It has begun to steer into the turn. `path_lead` is how much better that way fits than the next.
 about_to(S) :- at_junction, below(to_line_m, 0), above(steering_deg_per_s(S), 10), above(path_lead(S), 1).
 
 % Its course fits that way far better than any other.
@@ -60,7 +60,7 @@ danger(wrong_way, M) :- about_to(M), one_way_against(M), not inferred(M).
 danger(forbidden_turn, M) :- about_to(M), closed(M).
 danger(wrong_lane, M) :- about_to(M), out_of_lane(M), not closed(M), not inferred(M).
 
-not_stopping :- motorized, phase(approach), above(speed_kmh, 20), above(acceleration_mps2, -1),
+not_stopping :- motorized, phase(approach), above(speed_kmh, 20), not below(acceleration_mps2, 0),
                 above(braking_to_stop_mps2, hard_braking_mps2).
 
 % Some countries allow a curb-side turn on red.
@@ -74,8 +74,6 @@ danger(stop_sign, stop) :- not_stopping, sign(stop), light(unknown).
 warned(R) :- danger(R, _).
 warned(R) :- 'warned(R), rule(R).
 warn(R, M) :- danger(R, M), not 'warned(R).
-
-rule(wrong_way; forbidden_turn; wrong_lane; red_light; stop_sign).
 
 &say(warn(wrong_way, S), "you are about to turn the wrong way into a one-way street") :- side(S).
 &say(warn(wrong_way, straight), "you are about to drive the wrong way into a one-way street").
@@ -101,7 +99,7 @@ rule(wrong_way; forbidden_turn; wrong_lane; red_light; stop_sign).
 &say(above(path_lead(M), X), "its course fits going {} best, by more than {}", M, X).
 &say(above(steering_deg_per_s(S), X), "it is steering {} at more than {}° a second", S, X).
 &say(above(braking_to_stop_mps2, X), "stopping at the line would take more than {} m/s²", X).
-&say(above(acceleration_mps2, X), "it is not braking").
+&say(below(acceleration_mps2, X), "it is braking").
 &say(above(speed_kmh, X), "it is moving at more than {} km/h", X).
 &say(at_junction, "it is at the junction").
 &say(about_to(M), "it is about to go {}", M) :- way(M).

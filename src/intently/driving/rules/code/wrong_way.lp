@@ -6,7 +6,11 @@
 #const wrong_side_s = 3.
 #const overtaking_s = 30.
 
+way(left; right; straight).
+
 #external above(speed_kmh, driving_kmh).
+#external one_way_against(M) : way(M).
+#external inferred(M) : way(M).
 #external phase(traverse).  &say(phase(traverse), "it is traversing a junction").
 #external motorized.        &say(motorized, "it is a motor vehicle").
 #external with_lane.        &say(with_lane, "it is following a lane").
@@ -32,14 +36,18 @@ from_junction :- opposed, 'from_junction.
 offends :- from_junction, &held_for(opposed, wrong_side_s).
 offends :- &held_for(opposed, overtaking_s).
 
+% Lanes that were deduced from traffic, or that it often drives against, show nothing of the law.
+map_in_doubt :- inferred_lane.
+map_in_doubt :- one_way_against(M), inferred(M).
+
 % A driver must not drive against the direction of the road.
-violation(wrong_way) :- offends, not inferred_lane.
+violation(wrong_way) :- offends, not map_in_doubt.
 
 % It is one offense until the driver is back in a proper lane.
 violation(wrong_way) :- 'violation(wrong_way), not proper.
 
-perhaps_overtaking :- &held_for(opposed, wrong_side_s), not inferred_lane.
-unmapped :- on_lanes, inferred_lane, offends.
+perhaps_overtaking :- &held_for(opposed, wrong_side_s), two_way_road, not map_in_doubt.
+unmapped :- offends, map_in_doubt.
 
 unclear(wrong_way, overtaking) :- &once(perhaps_overtaking).
 unclear(wrong_way, map) :- &once(unmapped).
@@ -52,9 +60,12 @@ unclear(wrong_way, map) :- &once(unmapped).
 &say(from_junction, "it left a junction on the wrong side").
 &say(offends, "it has kept on against its lane").
 &say(perhaps_overtaking, "it is in the oncoming lane").
-&say(unmapped, "it drives against an inferred lane").
+&say(one_way_against(M), "going {} leads against a one-way street", M) :- way(M).
+&say(inferred(M), "the way {} is inferred from traffic", M) :- way(M).
+&say(map_in_doubt, "the map is in doubt here").
+&say(unmapped, "it drives against a lane that is in doubt").
 &say(violation(wrong_way), "it drove the wrong way").
 &say(unclear(wrong_way, overtaking), "it may have been overtaking").
-&say(unclear(wrong_way, map), "the lane's direction is inferred from traffic, not mapped").
+&say(unclear(wrong_way, map), "the lane's direction is inferred from traffic, or contradicted by it").
 
 #show applies/1.  #show violation/1.  #show unclear/2.
