@@ -60,7 +60,8 @@ EXPLOSIVE = {
     "16 queens": "1 { q(R, 1..16) } 1 :- R = 1..16.\n:- q(R, C), q(S, C), R < S.\n"
     ":- q(R, C), q(S, D), R < S, S - R = |D - C|.",
     "30 remembered bits": "{ b(1..30) }.\n:- 20 { 'b(1..30) }.",
-    "six timers in one rule": "{ a(1..6) }.\nw(I) :- &within(a(I), 3), I = 1..6.\n:- 6 { w(1..6) }.",
+    "six timers in one rule": "{ a(1..6) }.\nw(I) :- &within(a(I), 3), I = 1..6.\n"
+    ":- 6 { w(1..6) }.",
     "reachability over 144 uncertain edges": "{ e(1..12, 1..12) }.\nr(1).\n"
     "r(Y) :- r(X), e(X, Y).\n:- not r(12).",
     "a sum of 300 large weights": "{ a(1..300) }.\n:- #sum { I * I * I, I : a(I) } > 1000000000.",

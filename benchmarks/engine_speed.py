@@ -12,7 +12,12 @@ from intently.logic import Evidence, RuleBook, load_rules
 
 JUNCTION = SHARED / "bench/junction.lp"
 STATES = 73
-PRIMED = "turn(left;right;straight) phase(approach;traverse;exit) light(red;red_amber;green;amber) waited"
+PRIMED = (
+    "turn(left;right;straight)",
+    "phase(approach;traverse;exit)",
+    "light(red;red_amber;green;amber)",
+    "waited",
+)
 
 
 def fastest(work: Callable[[], object], repeats: int = 5) -> float:
@@ -39,7 +44,7 @@ def noisy_evidence(book: RuleBook, subjects: int, frames: int) -> Evidence:
 
 def clingo_rate(book: RuleBook, frames: int = 2000) -> float:
     """Grounded once; each frame is one solve under assumptions, which gives no probabilities."""
-    externals = "".join(f"#external was_{atom}. [free]\n" for atom in PRIMED.split())
+    externals = "".join(f"#external was_{atom}. [free]\n" for atom in PRIMED)
     control = clingo.Control()
     control.add(JUNCTION.read_text().replace("'", "was_") + externals)
     control.ground()
