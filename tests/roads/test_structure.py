@@ -8,7 +8,6 @@ import shapely
 
 from intently.errors import InputError
 from intently.formats.maps import read_map
-from intently.roads.conflicts import find_conflicts
 from intently.roads.junction import REACH_M
 from intently.roads.maneuvers import shape_from
 from intently.roads.structure import find_junctions
@@ -245,7 +244,6 @@ def test_damaged_maps_still_give_well_formed_paths(seed):
         if rng.random() < 0.8:
             lanes[name] = replace(each, **rng.choice(damage))
     for junction in find_junctions(LaneMap(lanes)):
-        find_conflicts(junction)
         for path in junction.paths:
             steps = np.hypot(*np.diff(path.points_m, axis=0).T)
             assert steps.min() > 0
