@@ -11,3 +11,11 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("public data is not beside the project, in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Compiled rule books go to a scratch folder rather than to the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INTENTLY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

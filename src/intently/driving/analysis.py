@@ -68,7 +68,7 @@ def analyze_scene(
         passages=passages.select(PASSAGE_COLUMNS),
         violations=violations,
         warnings=warnings_table(find_warnings(conclusions if live else ()), frames, moments),
-        explanations=tuple(map(reasoning.lines, range(len(reasoning.moments)))),
+        explanations=reasoning.all_lines(),
         reasoning=reasoning,
         sensors=lights.sensors,
         bindings=lights.bindings,

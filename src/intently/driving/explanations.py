@@ -52,43 +52,61 @@ class Record(NamedTuple):
     alerts: dict[str, NDArray[np.bool_]]
 
 
+class _Proof(NamedTuple):
+    true: set[str]  # The atoms that it rests on.
+    false: set[str]
+    lines: tuple[Reason, ...]
+
+
 @dataclass(eq=False)
 class Reasoning:
     books: list[Book] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
     moments: list[tuple[int, ...]] = field(default_factory=list)  # Each a few `frames`.
     _explainers: dict[int, why.Explainer] = field(default_factory=dict)
-    _lines: dict[int, tuple[Reason, ...]] = field(default_factory=dict)
+    _proofs: dict[tuple, list[_Proof]] = field(default_factory=dict)
 
     def add(self, records: Sequence[Record], opens: NDArray[np.bool_]) -> NDArray[np.int32]:
         """Keep the distinct moments of these rows; `opens` marks those with no previous frame."""
-        frames = np.column_stack([self._add_frames(record, opens) for record in records])
-        rows, index = _distinct(frames)
+        columns = [each for record in records for each in (record.holds, *record.alerts.values())]
+        changed = np.logical_or.reduce([opens, *map(_changes, columns)])
+        rows = np.flatnonzero(changed | np.roll(changed, 1))  # The next row has a new past.
+        frames = np.column_stack([self._add_frames(record, rows, opens) for record in records])
+        first, index = _distinct(frames)
         index += len(self.moments)
-        self.moments += map(tuple, frames[rows].tolist())
-        return index
+        self.moments += map(tuple, frames[first].tolist())
+        return np.repeat(index, np.diff(rows, append=len(opens)))
 
     def lines(self, moment: int) -> tuple[Reason, ...]:
-        frames = self.moments[moment]
-        for frame in frames:
-            if frame not in self._lines:
-                self._lines[frame] = tuple(self._explain(self.frames[frame]))
-        return sum((self._lines[frame] for frame in frames), ()) or tuple(
+        frames = [self.frames[frame] for frame in self.moments[moment]]
+        return sum(map(self._explain, frames), ()) or tuple(
             line
-            for frame in (self.frames[index] for index in frames)
+            for frame in frames
             for atom in self.books[frame.book].otherwise
             for line in _flatten(self._why(frame, atom), 0, set(), negative=True)
+        )
+
+    def all_lines(self) -> tuple[tuple[Reason, ...], ...]:
+        """`lines` for every moment. Those that read alike are one object."""
+        parts = [id(self._explain(frame)) for frame in self.frames]
+        keys = [tuple(parts[frame] for frame in moment) for moment in self.moments]
+        examples = {key: moment for moment, key in enumerate(keys)}
+        shared = {key: self.lines(moment) for key, moment in examples.items()}
+        silent = {id(())}
+        return tuple(
+            self.lines(moment) if set(key) == silent else shared[key]
+            for moment, key in enumerate(keys)
         )
 
     def why_not(self, moments: Sequence[int], atom: str) -> tuple[Reason, ...]:
         """Why `atom` does not hold in the first of these moments that knows it; or why it does."""
         frames = [self.frames[frame] for moment in moments for frame in self.moments[moment]]
-        known = {}
-        for frame in frames:
-            program = self.books[frame.book].program
-            for number, name in program.names.items():
-                if number not in program.inputs or name not in known:
-                    known.setdefault(name, frame)
+        # A book that concludes an atom comes before those that take it as an input.
+        known = {
+            name: frame
+            for frame in reversed(frames)
+            for name in self.books[frame.book].program.names.values()
+        }
         name = atom.replace(" ", "")
         if name not in known:
             raise InputError(f"No rule book has the atom {atom!r} here.{did_you_mean(name, known)}")
@@ -103,17 +121,20 @@ class Reasoning:
         books = [Book(load_program(program), *rest) for program, *rest in stored["books"]]
         return Reasoning(books, [Frame(*frame) for frame in stored["frames"]], stored["moments"])
 
-    def _add_frames(self, record: Record, opens: NDArray[np.bool_]) -> NDArray[np.int32]:
+    def _add_frames(
+        self, record: Record, rows: NDArray[np.int64], opens: NDArray[np.bool_]
+    ) -> NDArray[np.int32]:
         program = record.book.program
         names = np.array(list(program.names.values()), object)
         remembered = np.isin(list(program.names), list(program.previous.values()))
-        before = np.roll(record.holds[:, remembered], 1, axis=0) & ~opens[:, None]
-        alerts = np.array(list(record.alerts.values()), bool).reshape(len(record.alerts), len(opens)).T
-        rows, index = _distinct(np.hstack([record.holds, before, alerts]))
-        index += len(self.frames)
+        now, before = record.holds[rows], record.holds[rows - 1][:, remembered] & ~opens[rows, None]
         sensors = np.array(list(record.alerts), object)
-        for row in rows:
-            parts = names[record.holds[row]], names[remembered][before[row]], sensors[alerts[row]]
+        alerts = np.array([each[rows] for each in record.alerts.values()], bool)
+        alerts = alerts.reshape(len(sensors), len(rows)).T
+        first, index = _distinct(np.hstack([now, before, alerts]))
+        index += len(self.frames)
+        for row in first:
+            parts = names[now[row]], names[remembered][before[row]], sensors[alerts[row]]
             self.frames.append(Frame(len(self.books), *map(tuple, parts)))
         self.books.append(record.book)
         return index
@@ -123,19 +144,29 @@ class Reasoning:
             self._explainers[frame.book] = why.Explainer(self.books[frame.book].program)
         return self._explainers[frame.book].why(atom, set(frame.now), set(frame.before))
 
-    def _explain(self, frame: Frame) -> Iterator[Reason]:
-        book, said = self.books[frame.book], set[str]()
-        for atom in book.headlines:
-            if atom in frame.now:
-                yield from _flatten(self._why(frame, atom), 0, said, negative=False)
-        for sensor in book.program.sensors:
-            if sensor.name in frame.alerts and not set(book.headlines).isdisjoint(frame.now):
-                yield _cited(1, f"reading: {sensor.name.replace('_', ' ')}", sensor.source)
+    def _explain(self, frame: Frame) -> tuple[Reason, ...]:
+        """Most frames differ only in atoms that a proof already made does not mention."""
+        true = {*frame.now, *(f"'{atom}" for atom in frame.before)}
+        headlines = tuple(atom for atom in self.books[frame.book].headlines if atom in true)
+        proofs = self._proofs.setdefault((frame.book, headlines, *frame.alerts), [])
+        for proof in proofs:
+            if proof.true <= true and proof.false.isdisjoint(true):
+                return proof.lines
+        proofs.append(self._prove(frame, headlines))
+        return proofs[-1].lines
+
+    def _prove(self, frame: Frame, headlines: tuple[str, ...]) -> _Proof:
+        trees, said = [self._why(frame, atom) for atom in headlines], set[str]()
+        lines = [line for tree in trees for line in _flatten(tree, 0, said, negative=False)]
+        for sensor in self.books[frame.book].program.sensors if headlines else ():
+            if sensor.name in frame.alerts:
+                lines.append(_cited(0, f"reading: {sensor.name.replace('_', ' ')}", sensor.source))
+        steps = [step for tree in trees for step in tree.steps()]
+        true, false = ({it.atom for it in steps if it.holds is value} for value in (True, False))
+        return _Proof(true, false, tuple(lines))
 
 
-def _flatten(
-    step: why.Reason, depth: int, said: set[str], negative: bool
-) -> Iterator[Reason]:
+def _flatten(step: why.Reason, depth: int, said: set[str], negative: bool) -> Iterator[Reason]:
     """A proof as lines. Unless `negative`, what does not hold is stated but not explained."""
     text = _OPENINGS.get(step.kind, step.claim)
     if (step.atom in said and step.kind not in _OPENINGS) or not (step.holds or negative):
@@ -161,12 +192,19 @@ def _cited(depth: int, text: str, source: Source | None) -> Reason:
     return Reason(depth, text, place, " ".join(source.text.split()), source.comment)
 
 
-def _distinct(table: NDArray) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """A row for each distinct value, in order of appearance, and each row's index among those."""
+def _keys(table: NDArray) -> NDArray[np.bytes_]:
+    """Each row of a table as one value."""
     table = np.ascontiguousarray(table)
-    keys = table.view(f"S{table.shape[1] * table.itemsize}")[:, 0]
-    changes = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
-    _, first, index = np.unique(keys[changes], return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    index = np.argsort(order).astype(np.int32)[index]
-    return changes[first[order]], np.repeat(index, np.diff(changes, append=len(keys)))
+    return table.view(f"S{table.shape[1] * table.itemsize}")[:, 0]
+
+
+def _changes(values: NDArray) -> NDArray[np.bool_]:
+    """Which rows differ from the one before."""
+    keys = values if values.ndim == 1 else _keys(values)
+    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+
+
+def _distinct(table: NDArray) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """A row for each distinct value, and each row's index among those."""
+    _, first, index = np.unique(_keys(table), return_index=True, return_inverse=True)
+    return first, index.astype(np.int32)

@@ -1,6 +1,6 @@
 """What the page is told about one recording."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -85,14 +85,17 @@ def _other_labels(frames: pl.DataFrame) -> list[tuple[str, Content]]:
     ]
 
 
-def _explanations(explanations: Iterable[tuple[Reason, ...]], of_frames: pl.Series) -> Content:
+def _explanations(explanations: Sequence[tuple[Reason, ...]], of_frames: pl.Series) -> Content:
     """Explanations share most of their lines, so each line is sent once."""
     lines: dict[Reason, int] = {}
-    members = [[lines.setdefault(line, len(lines)) for line in each] for each in explanations]
+    distinct = {id(each): each for each in explanations}
+    places = {key: place for place, key in enumerate(distinct)}
+    members = [[lines.setdefault(line, len(lines)) for line in each] for each in distinct.values()]
     return {
         "lines": [(line.depth, line.text, line.place, line.rule, line.comment) for line in lines],
         "members": Column([index for each in members for index in each]),
         "starts": Column(np.cumsum([0, *map(len, members)])),
+        "places": Column([places[id(each)] for each in explanations]),
         "ofFrames": runs(of_frames),
     }
 

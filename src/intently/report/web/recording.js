@@ -120,9 +120,9 @@ export class Recording {
 
   /** The lines of an explanation; none if `index` is missing. */
   explanation(index) {
-    const { lines, members, starts } = this.explanations;
+    const { lines, members, starts, places } = this.explanations;
     if (index == null) return [];
-    return Array.from(members.subarray(starts[index], starts[index + 1]), (line) => {
+    return Array.from(members.subarray(starts[places[index]], starts[places[index] + 1]), (line) => {
       const [depth, text, place, rule, comment] = lines[line];
       return { depth, text, place, rule, comment };
     });
