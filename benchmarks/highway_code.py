@@ -98,7 +98,7 @@ def planted_warnings(board: Scoreboard, condition: str) -> None:
     """The offense is complete when the front reaches the road that the driver leaves by."""
     board.section(f"Warnings at least 1 s before a planted offense, {condition}")
     for indicating, label in ((0.0, "no indicators logged"), (0.7, "70% of turns indicated")):
-        leads_s, false, passages = [], 0, 0
+        leads_s, early, false, passages = [], 0, 0, 0
         for staging in TURN_WARNINGS:
             own = []
             for stage, scene in staged(partial(staging, indicating=indicating), condition, 25):
@@ -106,6 +106,8 @@ def planted_warnings(board: Scoreboard, condition: str) -> None:
                 apt = warnings.filter(col("track_id").is_in(stage.offenders), rule=stage.rule)
                 given = dict(apt.select("track_id", "time_s").iter_rows())
                 own += [at_s - given.get(name, np.inf) for name, at_s in stage.offenders.items()]
+                lines_s = {drive.name: drive.time_at(planted.LINE_M) for drive in stage.drives}
+                early += sum(time_s <= lines_s[name] - 1 for name, time_s in given.items())
                 false += len(warnings) - len(given)
                 passages += len(stage.near_misses)
             board.note(f"{staging.__name__}, {label}", np.mean(np.array(own) >= 1), "{:.1%}")
@@ -114,6 +116,7 @@ def planted_warnings(board: Scoreboard, condition: str) -> None:
         board.at_least(
             f"all {len(leads_s)}, {name}", np.mean(np.array(leads_s) >= 1), 0.9, "{:.1%}"
         )
+        board.note("at least 1 s before the stop line", early / len(leads_s), "{:.1%}")
         board.note("median lead", np.median(leads_s), "{:.1f} s")
         board.at_most(f"false per 100 lawful passages, {name}", 100 * false / passages, 1, "{:.2f}")
 

@@ -63,6 +63,15 @@ def test_waiting_past_the_line_for_green_is_a_stop_line_offense_only(past_m, bra
     assert verdicts(scene, "red_light") == ["complied"]
 
 
+def test_overshooting_and_backing_up_is_not_running_the_light():
+    start, line, *_, end = ROAD.route(0, "straight")
+    route, far_m = np.array([start, line + 6, line, end]), ARM_M + 6
+    drive = Drive("car", route, waits=[(far_m, 1), (far_m + 6, 20)], cornering_mps2=1e3)
+    scene = at_light(drive.passing(far_m, 26))
+    assert verdicts(scene, "red_light") == ["complied"]
+    assert verdicts(scene, "stop_line") == ["violated"]
+
+
 def test_waiting_past_the_line_and_leaving_on_red_is_a_red_light_offense_only():
     scene = at_light(car(waits=[(LINE_M + 3, 5)]).passing(LINE_M + 3, 30))
     assert verdicts(scene, "red_light") == ["violated"]
@@ -163,6 +172,7 @@ def test_a_parked_car_is_not_a_queue(beside_m, verdict):
     standing = Drive("standing", spot + np.array([0, 4.5]), cruise_mps=0.05)
     at_m = ARM_M + 2 * ROAD.line_m - 3
     scene = scene_of(ROAD.lane_map(), [standing, car(waits=[(at_m, 10)])])
+    scene = replace(scene, tracks=replace(scene.tracks, heading_rad=np.zeros(len(scene.tracks))))
     assert verdicts(scene, "blocking_junction") == [verdict]
 
 
@@ -247,6 +257,13 @@ def test_inferred_lanes_convict_no_one():
     assert "violated" not in inferred.violations["verdict"].to_list()
     assert charges <= set(inferred.violations.filter(verdict="cannot_judge")["rule"])
     assert inferred.warnings.is_empty()
+
+
+def test_an_inferred_stop_line_convicts_no_one():
+    scene = at_light(car(waits=[(LINE_M + 3, 21)]).passing(LINE_M + 3, 30))
+    lanes = {name: replace(lane, inferred=True) for name, lane in scene.lane_map.lanes.items()}
+    inferred = replace(scene, lane_map=replace(scene.lane_map, lanes=lanes))
+    assert verdicts(inferred, "stop_line") == ["cannot_judge"]
 
 
 @pytest.mark.parametrize(("live", "most"), [(False, 0), (True, 5)])

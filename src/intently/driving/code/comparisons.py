@@ -47,8 +47,7 @@ class _Question(NamedTuple):
 def measured_for(book: RuleBook, measures: Measures, subject: object) -> dict[str, Measure]:
     """The measures that the book compares, by term, each taken of `subject`."""
     found = {}
-    for term in dict.fromkeys(question.term for question in _questions(book)):
-        name, arguments = split_term(term)
+    for term, (name, arguments) in _terms(book).items():
         if name not in measures:
             remedy = did_you_mean(name, measures) or f" It can use {', '.join(measures)}."
             raise InputError(f"{_file_of(book)}: there is no measure {name!r}.{remedy}")
@@ -76,6 +75,11 @@ def compare(book: RuleBook, measured: Mapping[str, Measure]) -> Columns:
             sigmas = side * (value - threshold) / np.maximum(sigma, 1e-9)
             columns[atom] = np.nan_to_num(0.5 + 0.5 * np.tanh(0.86 * sigmas))  # Nearly normal.
     return columns
+
+
+@lru_cache(maxsize=64)
+def _terms(book: RuleBook) -> dict[str, tuple[str, list[str]]]:
+    return {question.term: split_term(question.term) for question in _questions(book)}
 
 
 @lru_cache(maxsize=64)

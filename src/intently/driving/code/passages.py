@@ -13,6 +13,7 @@ from intently.driving.code.law import Law
 from intently.driving.code.readings import regulations_at, sides
 from intently.driving.runs import Mask, Rows, pick
 from intently.driving.situation import Columns, Floats, Situation
+from intently.roads.geometry import as_complex
 from intently.scene import MANEUVERS, Light
 
 _HEAD_OF_QUEUE_M = 6.0  # There is no room for a car between the line and one this near it.
@@ -66,14 +67,15 @@ class Passages:
 
     @cached_property
     def moved_off(self) -> Rows:
-        """The same, but followed beyond the visit, which ends if a driver backs up to the line."""
+        """The same, but followed along the track, since one that backs up loses its path."""
         situation, rows = self.situation, self.waited.copy()
-        for at in np.flatnonzero((rows >= 0) & np.isnan(self["exit_s"])):
+        for at in np.flatnonzero(pick(situation.past_line_m, rows) > 0):
             rest = slice(rows[at], situation.tracks.starts[self["track"][at] + 1])
-            away_m = np.hypot(*(situation.motion.xy_m[rest] - situation.motion.xy_m[rest.start]).T)
-            near = np.maximum.accumulate(away_m) < _WAITING_ROOM_M
-            if situation.visits.last[self["visit"][at]] < rest.start + near.sum() - 1:
-                rows[at] += np.flatnonzero(near & situation.standing[rest])[-1]
+            places = as_complex(situation.motion.xy_m[rest])
+            moved = (places - places[0]) / np.exp(1j * situation.motion.heading_rad[rest.start])
+            past_m = situation.past_line_m[rest.start] + moved.real
+            gone = (past_m > _WAITING_ROOM_M) | (np.abs(moved) > 2 * _WAITING_ROOM_M)
+            rows[at] += np.flatnonzero(situation.standing[rest] & (gone.cumsum() == 0))[-1]
         return rows
 
     def rows_where(self, holds: Mask) -> tuple[Rows, NDArray[np.int32]]:

@@ -18,6 +18,7 @@ _WORST_MISFIT = 60.0
 _CUSTOM_DRIVERS = 5
 _CUSTOM_SHARE = 0.15
 _INFERRED = [FLAGS.index(f"inferred({way})") for way in MANEUVERS]
+_INDICATING = {f"indicating({state.name.lower()})": int(state) for state in Indicator}
 _EVERY_ROW = slice(None)
 
 
@@ -63,7 +64,7 @@ def sides(drive_on: str) -> dict[str, str]:
 
 def _indicating(situation: Situation) -> Columns:
     shown = situation.tracks.indicator
-    return {f"indicating({state.name.lower()})": shown == state for state in Indicator}
+    return {atom: shown == state for atom, state in _INDICATING.items()}
 
 
 def _drive_on(situation: Situation) -> Columns:

@@ -25,6 +25,7 @@ FLAGS = (
     *(f"sign({kind})" for kind in SignKind),
     *(f"{flag}({way})" for flag in _PER_WAY for way in MANEUVERS),
     "roundabout",
+    "inferred_junction",
 )
 
 LANE_ROW = np.dtype(
@@ -110,6 +111,8 @@ class _Arm:
         yield from (f"sign({kind})" for kind in ranking | self._passed.difference(_RANKING))
         if self._junction.kind == "roundabout":
             yield "roundabout"
+        if self._junction.inferred:
+            yield "inferred_junction"
         for way, paths in self._ways.items():
             lawful = [path for path in paths if path.legal]
             own = [path for path in lawful if path.inbound == lane] or lawful or paths

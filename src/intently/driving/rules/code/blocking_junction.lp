@@ -9,6 +9,8 @@
 #external motorized.      &say(motorized, "it is a motor vehicle").
 #external roundabout.     &say(roundabout, "the junction is a roundabout").
 #external approach_seen.  &say(approach_seen, "it was seen to enter the junction").
+#external inferred_junction.
+&say(inferred_junction, "the junction is inferred from traffic").
 
 applies(blocking_junction) :- motorized, above(stood_inside_s, pause_s), not roundabout.
 
@@ -16,9 +18,10 @@ applies(blocking_junction) :- motorized, above(stood_inside_s, pause_s), not rou
 stuck :- applies(blocking_junction), above(behind_full_exit_s, blocking_s).
 
 % A driver must not enter a junction whose exit is not clear.
-violation(blocking_junction) :- stuck, approach_seen.
+violation(blocking_junction) :- stuck, approach_seen, not inferred_junction.
 
 unclear(blocking_junction, entry) :- stuck, not approach_seen.
+unclear(blocking_junction, map) :- stuck, inferred_junction.
 
 &say(above(stood_inside_s, X), "it stood in the junction for more than {} s", X).
 &say(above(behind_full_exit_s, X), "for more than {} s, the queue ahead reached into its exit", X).
@@ -26,5 +29,6 @@ unclear(blocking_junction, entry) :- stuck, not approach_seen.
 &say(stuck, "its exit was full").
 &say(violation(blocking_junction), "it blocked the junction").
 &say(unclear(blocking_junction, entry), "it was not seen entering the junction").
+&say(unclear(blocking_junction, map), "the junction's edges are inferred from traffic").
 
 #show applies/1.  #show violation/1.  #show unclear/2.

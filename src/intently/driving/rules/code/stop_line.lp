@@ -17,6 +17,7 @@
 
 #external motorized.           &say(motorized, "it is a motor vehicle").
 #external went_on.             &say(went_on, "it went on into the junction").
+#external inferred_junction.   &say(inferred_junction, "the junction is inferred from traffic").
 #external near_side_turn.      &say(near_side_turn, "it turned toward the curb side").
 #external signal_allows_turn.  &say(signal_allows_turn, "this signal allows the turn on red").
 #external signal_bars_turn.    &say(signal_bars_turn, "this signal forbids the turn on red").
@@ -43,6 +44,7 @@ rolled :- turned_on_red, above(lowest_speed_kmh(zone_m), stopped_kmh).
 
 % Where most drivers wait past the map's line, the painted one is elsewhere.
 misplaced :- above(usual_overshoot_m, usual_m).
+misplaced :- inferred_junction.
 
 % A driver must not cross the stop line on red, even to wait just past it.
 violation(stop_line) :- over, halt, not misplaced.
@@ -71,9 +73,9 @@ unclear(stop_line, unseen) :- rolled, above(unseen_s(zone_m), "1.5").
 &say(turned_on_red, "it turned on red").
 &say(over, "it waited past the line").
 &say(rolled, "it did not stop first").
-&say(misplaced, "the map's line seems misplaced").
+&say(misplaced, "the line may be misplaced").
 &say(violation(stop_line), "it did not stop at the line").
-&say(unclear(stop_line, line), "the map's stop line seems misplaced").
+&say(unclear(stop_line, line), "where the stop line really lies is in doubt").
 &say(unclear(stop_line, light), "its light as it crossed the line is unknown").
 &say(unclear(stop_line, unseen), "it may have stopped while out of view").
 
