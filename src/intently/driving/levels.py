@@ -50,6 +50,11 @@ LEVELS = (
     ),
     Level("activity", readings.read_activity, explains=("activity",)),
     Level("tracking", tracking.read_tracking, explains=("lane_change",)),
+    Level(
+        "foresight",
+        tracking.read_foresight,
+        applies=lambda situation: "lane_change" in situation.advice,
+    ),
     Level("subtasks", tracking.read_subtasks, explains=("subtask",)),
     Level("attention", seat.read_attention, explains=("attention",), applies=has_sight),
     Level("hierarchy", seat.read_hierarchy, explains=(), applies=has_sight),

@@ -16,8 +16,8 @@ from intently.scene import MANEUVERS, Kind, LaneUse
 
 _LABELS = ("maneuver", "phase", "activity", "attention", "light", "lane_change", "subtask")
 _SIGHT_LABELS = (  # These have a column only where there is gaze.
-    "gaze_target", "perception", "believed_light", "posted_sign", "believed_sign", "hazard",
-    "believed_hazard", "overlooked",
+    "believed_light", "posted_sign", "believed_sign", "hazard", "believed_hazard", "overlooked",
+    "perception", "looking_at",
 )  # fmt: skip
 _FLAGS = ("navigating", "parked", "following", "keeping_lane", "slowing")
 

@@ -1,6 +1,6 @@
 """The Tracking behaviors and the feature hierarchy, as a model's inputs.
 
-They come from the shipped books run live, so a model reads the same whatever books are in force.
+They come from the shipped books, so a model reads the same whatever books are in force.
 """
 
 import re
@@ -18,7 +18,7 @@ _SHIPPED = Books()
 
 
 def seat_inputs(situation: Situation) -> Columns:
-    readings = read_tracking(situation) | {"hindsight": np.zeros(len(situation.tracks), bool)}
+    readings = read_tracking(situation)
     columns = _run(_SHIPPED["tracking"], readings, situation)
     if situation.site.lanes.ids:
         columns["drift_leftward_mps"] = readings["drift_leftward_mps"]

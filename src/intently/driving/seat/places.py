@@ -54,7 +54,10 @@ def own_place(situation: Situation) -> NDArray[np.int64]:
 
 def _name_lanes(site: Site, junction: Junction, own: int) -> dict[str, int]:
     arms = [_name_arm(junction, own, other) for other in range(len(junction.arms))]
-    named = {}
+    named: dict[str, int] = {}
+    for name, arm in zip(arms, junction.arms, strict=True):
+        named |= dict.fromkeys(arm.inbound, INBOUND + name)
+        named |= dict.fromkeys(arm.outbound, OUTBOUND + name)
     for path in (path for path in junction.paths if not path.wrong_way):
         middles_m = (path.lane_starts_m + np.append(path.lane_starts_m[1:], np.inf)) / 2
         for lane, middle_m in zip(path.lanes, middles_m, strict=True):

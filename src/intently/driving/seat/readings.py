@@ -15,15 +15,13 @@ _IN_MIND_S = 4.0  # A road user looked at longer ago may be anywhere by now.
 
 
 def read_attention(situation: Situation) -> Columns:
-    """Only the sensor of the target under the gaze gives a reading, so that a sample counts once."""
-    target = sight_of(situation).target
-    return {
-        "gaze_observed": target >= 0,
-        **{
-            f"gaze_on({name})": np.where(target == at, 1.0, np.nan)
-            for at, name in enumerate(TARGETS)
-        },
-    }
+    """Only one sensor gives a reading in a row, so that a sample counts once."""
+    sight = sight_of(situation)
+    columns = {"gaze_observed": sight.target >= 0}
+    for sensor, rows in (("gaze_on", ~sight.rests), ("gaze_rests_on", sight.rests)):
+        for at, name in enumerate(TARGETS):
+            columns[f"{sensor}({name})"] = np.where(rows & (sight.target == at), 1.0, np.nan)
+    return columns
 
 
 def read_hierarchy(situation: Situation) -> Columns:

@@ -44,7 +44,7 @@ class Sideways(NamedTuple):
 def measure_sideways(situation: Situation) -> Sideways:
     """Call once for a situation."""
     rows, found = len(situation.tracks), situation.lanes
-    sideways = Sideways(*np.zeros((3, rows)), *np.zeros((2, rows), np.int8))  # type: ignore[call-arg]
+    sideways = Sideways(*np.zeros((3, rows)), *np.zeros((2, rows), np.int8))
     inside = (situation.past_entry_m > 0) & (situation.past_exit_m < 0)
     smoothing_s = _LIVE_SMOOTHING_S if situation.live else _SMOOTHING_S
     with situation.carried("sideways", _STATE) as states:

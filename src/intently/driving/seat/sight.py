@@ -25,6 +25,7 @@ _LEADER, _LIGHT, _OTHER_LIGHT, _SIGN, _ELSEWHERE = range(2 * len(PLACES), len(TA
 _ON_TOP_LAST = (
     RegionKind.ZONE, RegionKind.LANE, RegionKind.ROAD_USER, RegionKind.SIGN, RegionKind.LIGHT
 )  # fmt: skip
+_MOMENTS_S, _SAME_SPOT = (0.1, 0.2), 0.02
 _GLANCE_S = 0.09  # A shorter look takes nothing in.
 _FORESIGHT_S = 3.0
 _MISS_M = 2.0
@@ -37,6 +38,7 @@ class Sight:
 
     target: NDArray[np.int8]  # Into TARGETS; -1 where the gaze is unobserved.
     leftward: Floats  # The gaze, from the middle of the view, as a share of its width.
+    rests: Mask  # Whether the gaze is where it was a moment ago.
     light_in_view: Mask  # The driver's own.
     sign_in_view: NDArray[np.bool_]  # (rows, SignKind)
     sign_under_gaze: NDArray[np.bool_]  # (rows, SignKind)
@@ -73,6 +75,7 @@ class _Survey:
         self.sight = Sight(
             target=np.full(rows, -1, np.int8),
             leftward=np.full(rows, np.nan),
+            rests=np.zeros(rows, bool),
             light_in_view=np.zeros(rows, bool),
             sign_in_view=np.zeros((rows, len(SignKind)), bool),
             sign_under_gaze=np.zeros((rows, len(SignKind)), bool),
@@ -85,6 +88,8 @@ class _Survey:
         points = gaze.at(time_s)
         observed = ~np.isnan(points[:, 0])
         target[rows[observed]], self.sight.leftward[rows] = _ELSEWHERE, 0.5 - points[:, 0]
+        for ago_s in _MOMENTS_S:
+            self.sight.rests[rows] |= np.hypot(*(points - gaze.at(time_s - ago_s)).T) < _SAME_SPOT
         for region in sorted(regions, key=lambda region: _ON_TOP_LAST.index(region.kind)):
             shown = (
                 Stream(region.time_s, np.ones(len(region.time_s)), region.hold_s).at(time_s) == 1

@@ -1,4 +1,4 @@
-"""Readings for the books that run on every recording: tracking.lp and subtasks.lp."""
+"""Readings for the books that run on every recording, tracking.lp and subtasks.lp."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from intently.roads.passage_leaders import find_leaders
 from intently.scene import Indicator
 
 _SIDES = (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT))
+_SIDEWAYS = ("goes_across", "drifts", "crosses", "moves_out", "nears_line")
 _DRIFT_MPS = 0.2
 _FORESIGHT_S = 1.5
 _CENTERED_M = 0.3
@@ -33,11 +34,8 @@ def read_tracking(situation: Situation) -> Columns:
         "leader_row": leader,
         "on_wheels": situation.motorized | situation.cycling,
         "rolling": situation.rolling,
-        "hindsight": np.full(len(leader), not situation.live),
-        "in_lane": np.abs(sideways.offset_m)
-        < sideways.half_width_m + _CENTERED_M * (sideways.half_width_m > 0),
+        "in_lane": sideways.half_width_m > 0,
         "leader_near": near,
-        "leader_as_slow": near & (motion.speed_mps[leader] <= motion.speed_mps),
         "losing_speed": motion.acceleration_mps2 < SLOWING_MPS2,
         **_across(situation, sideways),
     }
@@ -45,13 +43,22 @@ def read_tracking(situation: Situation) -> Columns:
 
 
 def read_subtasks(situation: Situation) -> Columns:
-    linked = situation.progress.linked
+    left, right, straight, _ = situation.progress.linked.T
+    motion, columns = situation.motion, situation.columns
+    caught_up = columns["leader_near"] & (
+        motion.speed_mps[columns["leader_row"]] <= motion.speed_mps
+    )
+    approaching = situation.past_entry_m < 0
     return {
         "near_line": situation.past_line_m > -_INDICATE_M,
         "near_exit": situation.past_exit_m < _SETTLING_M,
-        "shared_lane": linked[:, 2] | (linked[:, 0] & linked[:, 1]),
-        "gaining_speed": situation.motion.acceleration_mps2 > _GAINING_MPS2,
+        "shared_lane": approaching & (straight | (left & right)),
+        "picking_up": approaching & (motion.acceleration_mps2 > _GAINING_MPS2) & ~caught_up,
     }
+
+
+def read_foresight(situation: Situation) -> Columns:
+    return {f"changing({side})": situation.columns[f"lane_change({side})"] for side, *_ in _SIDES}
 
 
 def _leaders(situation: Situation) -> tuple[NDArray[np.int64], Floats]:
@@ -66,34 +73,33 @@ def _leaders(situation: Situation) -> tuple[NDArray[np.int64], Floats]:
 
 
 def _across(situation: Situation, sideways: Sideways) -> Columns:
-    noise_m = situation.motion.position_sigma_m
+    never = np.zeros(len(situation.tracks), bool)
     columns: Columns = {}
     for side, sign, lamp in _SIDES:
-        offset_m, drift_mps = sign * sideways.offset_m, sign * sideways.drift_mps
-        drifts, crosses = drift_mps > _DRIFT_MPS, sideways.crosses == sign
-        ahead_m = offset_m + _FORESIGHT_S * drift_mps - _noise_margin_m(noise_m)
-        columns |= {
-            f"drifts({side})": drifts,
-            f"crosses({side})": crosses,
-            f"lane_beside({side})": sideways.beside == sign,
-            f"off_center({side})": offset_m > _CENTERED_M,
-            f"nears_line({side})": ahead_m > sideways.half_width_m,
-            f"signals({side})": situation.tracks.indicator == lamp,
-            f"goes_across({side})": _goes_across(situation, drifts | crosses, crosses, drift_mps),
-        }
+        drift_mps = sign * sideways.drift_mps
+        drifts, crosses = (drift_mps > _DRIFT_MPS) & situation.rolling, sideways.crosses == sign
+        found = dict.fromkeys(_SIDEWAYS, never)
+        if situation.live:
+            offset_m = sign * sideways.offset_m
+            ahead_m = offset_m + _FORESIGHT_S * drift_mps - _noise_margin_m(situation)
+            found["drifts"], found["crosses"] = drifts, crosses
+            found["moves_out"] = drifts & (offset_m > _CENTERED_M) & (sideways.beside == sign)
+            found["nears_line"] = found["moves_out"] & (ahead_m > sideways.half_width_m)
+        elif crosses.any():
+            found["goes_across"] = _goes_across(situation, drifts | crosses, crosses, drift_mps)
+        found["signals"] = situation.tracks.indicator == lamp
+        columns |= {f"{name}({side})": holds for name, holds in found.items()}
     return columns
 
 
-def _noise_margin_m(noise_m: Floats) -> Floats:
+def _noise_margin_m(situation: Situation) -> Floats:
     """Noise in a position returns several times over in a position foreseen from its change."""
-    return 5 * np.maximum(noise_m - 0.05, 0)
+    return 5 * np.maximum(situation.motion.position_sigma_m - 0.05, 0)
 
 
 def _goes_across(situation: Situation, drifts: Mask, crosses: Mask, drift_mps: Floats) -> Mask:
     """In hindsight, the whole of each drift that takes the vehicle well into the next lane."""
     across = np.zeros(len(drifts), bool)
-    if situation.live or not crosses.any():
-        return across
     rows = np.flatnonzero(drifts)
     runs = Runs.opened_by((np.diff(rows, prepend=-2) > 1) | ~situation.continues[rows])
     width_m = np.add.reduceat(drift_mps[rows] * situation.elapsed_s[rows], runs.first)

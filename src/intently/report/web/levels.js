@@ -38,6 +38,8 @@ const LEVELS = [
   { column: "light", title: "Light", colorOf: (label) => LIGHT_COLORS[label] ?? TINTS[0] },
 ];
 
+const STYLES = { believed_light: { colorOf: (label) => LIGHT_COLORS[label] ?? TINTS[0] } };
+
 const YES_OR_NO = {
   colorOf: (label) => (label === "true" ? TINTS[0] : "#f6f8fa"),
   textOf: (label) => (label === "true" ? "yes" : "no"),
@@ -47,7 +49,7 @@ const YES_OR_NO = {
 export function levelsOf({ labels, otherLabels, frames }, track) {
   const others = otherLabels.map(([column, runs]) => {
     const isFlag = runs.names.every((name) => name === "true" || name === "false");
-    return { title: sentence(column), runs, ...(isFlag && YES_OR_NO) };
+    return { title: sentence(column), runs, ...(isFlag && YES_OR_NO), ...STYLES[column] };
   });
   // A flag that never holds, or a name that repeats the id, says nothing.
   const applies = ({ column, runs }) =>

@@ -15,14 +15,20 @@ watched :- &within(gaze_observed, "0.5").
 
 % The driver looks at one thing at a time, for about a second.
 1 { fixation(T) : target(T) } 1 :- watched.
-&persist(fixation(T), 1) :- target(T).
+&persist(fixation(T), "0.5") :- target(T).
+
+% These three draw far more looks than any one place does.
+&rate(fixation(T), fixation(U), "0.2") :- target(T), U = (light; leader; elsewhere), T != U.
 
 % A stray sample seldom lands on something small, and often on the ground or on nothing.
 small(light; other_light; sign; leader).
 small(road_user(P)) :- place(P).
 &sensor(gaze_on(T), fixation(T), "0.002", "0.2", "0.1") :- small(T).
-&sensor(gaze_on(ground(P)), fixation(ground(P)), "0.02", "0.2", "0.1") :- place(P).
-&sensor(gaze_on(elsewhere), fixation(elsewhere), "0.1", "0.2", "0.1").
+&sensor(gaze_on(ground(P)), fixation(ground(P)), "0.01", "0.2", "0.1") :- place(P).
+&sensor(gaze_on(elsewhere), fixation(elsewhere), "0.2", "0.4", "0.1").
+
+% Two stray samples hardly ever land on the same spot, so gaze that rests is all but sure.
+&sensor(gaze_rests_on(T), fixation(T), "0.001", "0.2", "0.1") :- target(T).
 
 leads_to(left, left; right, right; straight, opposite; u_turn, own).
 way_out(lane(A, outbound); crossing(A)) :- maneuver(M), leads_to(M, A), not phase(exit).
@@ -69,9 +75,9 @@ attention(monitor_traffic_traversing) :- on_traffic, under_way, phase(traverse).
 attention(monitor_traffic_exiting) :- on_traffic, phase(exit).
 attention(monitor_traffic_exiting) :- fixation(leader), phase(exit), not under_way.
 
-gaze_target(road_user) :- fixation(road_user(_)).
-gaze_target(ground) :- fixation(ground(_)).
-gaze_target(T) :- fixation(T), T = (leader; light; other_light; sign; elsewhere).
+looking_at(road_user) :- fixation(road_user(_)).
+looking_at(ground) :- fixation(ground(_)).
+looking_at(T) :- fixation(T), T = (leader; light; other_light; sign; elsewhere).
 
 &say(phase(approach), "it is approaching the junction").
 &say(phase(traverse), "it is traversing the junction").
@@ -83,6 +89,19 @@ gaze_target(T) :- fixation(T), T = (leader; light; other_light; sign; elsewhere)
 &say(activity(slow_for_red), "it is slowing for the red light").
 &say(motion(stopped), "it is stopped").
 &say(gaze_observed, "the gaze is observed").
+&say(fixation(ground(lane(A, D))), "the driver looks at an {} lane of the {} arm", D, A).
+&say(fixation(ground(crossing(A))), "the driver looks at the crossing of the {} arm", A).
+&say(fixation(ground(neutral_area)), "the driver looks at the neutral area").
+&say(fixation(ground(unplaced)), "the driver looks at a lane").
+&say(fixation(road_user(lane(A, D))), "the driver looks at {} traffic on the {} arm", D, A).
+&say(fixation(road_user(crossing(A))), "the driver looks at someone crossing the {} arm", A).
+&say(fixation(road_user(neutral_area)), "the driver looks at traffic in the neutral area").
+&say(fixation(road_user(unplaced)), "the driver looks at a road user").
+&say(fixation(leader), "the driver looks at the vehicle ahead").
+&say(fixation(light), "the driver looks at the light").
+&say(fixation(other_light), "the driver looks at another road's light").
+&say(fixation(sign), "the driver looks at a sign").
+&say(fixation(elsewhere), "the driver looks at nothing that is outlined").
 &say(watched, "the gaze was observed in the last half second").
 &say(way_out(lane(A, outbound)), "its way out is along the {} arm", A).
 &say(way_out(crossing(A)), "its way out is over the crossing of the {} arm", A).
@@ -102,4 +121,4 @@ gaze_target(T) :- fixation(T), T = (leader; light; other_light; sign; elsewhere)
 &say(attention(monitor_traffic_traversing), "the driver is monitoring traffic while traversing").
 &say(attention(monitor_traffic_exiting), "the driver is monitoring traffic while exiting").
 
-#show attention/1.  #show gaze_target/1.  #show fixation/1.  #show watched/0.
+#show attention/1.  #show looking_at/1.  #show fixation/1.  #show watched/0.

@@ -139,6 +139,7 @@ perception(unmet) :- subtask(_), not perceived, not &within(unwatched, stale_s).
 &say(oversight(unseen_light, D), "the driver has overlooked the red light").
 &say(oversight(unseen_sign, K), "the driver has overlooked the {} sign", K).
 &say(oversight(unseen_road_user, K), "the driver has overlooked a {}", K).
+&say(overlooked(R), "the driver has overlooked something").
 &say(warned(R), "the driver has been warned").
 &say(meant_to_stop, "the driver has stopped on purpose").
 &say(perceived, "the driver has perceived what the task needs").

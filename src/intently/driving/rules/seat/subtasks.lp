@@ -10,8 +10,7 @@
 #external near_line.      &say(near_line, "it is within 30 m of the line").
 #external near_exit.      &say(near_exit, "it is within 20 m of the neutral area").
 #external shared_lane.    &say(shared_lane, "its lane leads more than one way").
-#external gaining_speed.  &say(gaining_speed, "it is gaining speed").
-#external leader_as_slow. &say(leader_as_slow, "it has reached the speed of the vehicle ahead").
+#external picking_up.     &say(picking_up, "it is gaining speed, and has not caught up with a leader").
 
 turns :- maneuver(_).
 
@@ -20,7 +19,6 @@ subtask(stop) :- activity(wait_for_green).
 subtask(stop) :- activity(slow_for_red).
 
 stood_at_light :- subtask(stop), motion(stopped).
-picking_up :- gaining_speed, not leader_as_slow, not motion(stopped).
 
 % After the stop it gathers speed, until it has that of the vehicle ahead.
 subtask(move_off) :- phase(approach), &once(stood_at_light), picking_up, not subtask(stop).
@@ -55,7 +53,6 @@ subtask(get_in_lane) :- phase(exit), turns, near_exit.
 &say(signals(S), "it is indicating {}", S).
 &say(turns, "it intends to turn").
 &say(stood_at_light, "it stands at the light").
-&say(picking_up, "it is picking up speed").
 &say(indicator_due, "its turn is to be indicated").
 &say(subtask(stop), "its task is to stop").
 &say(subtask(indicate), "its task is to indicate").
