@@ -21,7 +21,10 @@ kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 
 _JERK = 2.0  # Spectral density, m²/s⁵: acceleration drifts by about 1.4 m/s² in a second.
 _LEAST_NOISE = (0.03, 0.1)  # Of a position (m) and of a velocity (m/s).
-_JUMP_M = 1.5  # A sample this far outside the expected spread is a glitch or, if repeated, a jump.
+# A position (m) or velocity (m/s) this far outside the expected spread is a glitch or a jump.
+_JUMP = (1.5, 0.7)
+_SELDOM = 1e-4
+_COAST_S = 1.0  # Samples are not set aside for longer than this.
 _STEERING_SPEED_MPS = 0.7  # Slower than this, the direction of motion is jitter.
 
 MOTION_STATE = np.dtype(
@@ -32,7 +35,10 @@ MOTION_STATE = np.dtype(
         ("times_s", np.float64, (2,)),  # Of the two latest samples, older first.
         ("latest", np.float64, (2, 2, 2)),  # Those samples: quantity, age, axis.
         ("noise", np.float64, (2,)),  # Variance of a position and of a velocity.
-        ("glitched", np.bool_),
+        ("miss", np.float64, (2, 2)),  # Of the latest position and velocity, from those expected.
+        ("agreeing", np.int64, (2,)),  # How many wild ones in a row have missed alike.
+        ("trusted_s", np.float64, (2,)),  # When each was last taken.
+        ("glitch_share", np.float64),
         ("has_moved", np.bool_),
         ("heading_rad", np.float64),
         ("heading_sigma_rad", np.float64),
@@ -113,28 +119,48 @@ def _copy(source: Floats, target: Floats) -> None:
 @kernel
 def _advance(state: np.record, time_s: float, xy_m: Floats, velocity_mps: Floats) -> float:
     """Take one sample. Returns the variance added to the position to follow a jump."""
-    mean, covariance = state.mean, state.covariance
+    mean, covariance = state["mean"], state.covariance
     if state.samples == 0:
         mean[0, 0], mean[0, 1] = xy_m[0], xy_m[1]
         covariance[0, 0], covariance[1, 1], covariance[2, 2] = 100.0, 100.0, 1.0
         state.noise[0], state.noise[1] = 0.25, 0.25
     else:
         _predict(mean, covariance, time_s - state.times_s[1])
-    miss = (xy_m[0] - mean[0, 0]) ** 2 + (xy_m[1] - mean[0, 1]) ** 2
-    expected_m = 4.0 * math.sqrt(covariance[0, 0] + state.noise[0])
-    surprising = state.samples > 4 and miss > (_JUMP_M + expected_m) ** 2
-    state.glitched = surprising and not state.glitched
-    jump = miss if surprising and not state.glitched else 0.0
-    covariance[0, 0] += jump
+    jump = 0.0
     for quantity in range(2):
         sample = velocity_mps if quantity else xy_m
+        if _is_glitch(state, quantity, time_s, sample):
+            state.latest[quantity, 1, 0] = math.nan  # Nor is it noise.
+            continue
+        if quantity == 0 and state.agreeing[0]:
+            jump = state.miss[0, 0] ** 2 + state.miss[0, 1] ** 2
+            covariance[0, 0] += jump
         _measure_noise(state, quantity, time_s, sample)
-        if not (state.glitched or math.isnan(sample[0] + sample[1])):
+        if not math.isnan(sample[0] + sample[1]):
             noise = max(state.noise[quantity], _LEAST_NOISE[quantity] ** 2)
             _correct(mean, covariance, quantity, sample, noise)
     state.times_s[0], state.times_s[1] = state.times_s[1], time_s
     state.samples += 1
     return jump
+
+
+@kernel
+def _is_glitch(state: np.record, quantity: int, time_s: float, sample: Floats) -> bool:
+    """A wild sample is a glitch, until more of them agree than this track's glitches would."""
+    miss, earlier = state.miss[quantity], state.agreeing[quantity]
+    expected = state["mean"][quantity]
+    east, north = sample[0] - expected[0], sample[1] - expected[1]
+    spread = math.sqrt(state.covariance[quantity, quantity] + state.noise[quantity])
+    limit = _JUMP[quantity] + 4.0 * spread
+    wild = math.hypot(east, north) > limit
+    agrees = wild and earlier > 0 and math.hypot(east - miss[0], north - miss[1]) < limit
+    state.glitch_share += 0.02 * ((earlier > 0 and not agrees) - state.glitch_share / 2)
+    state.agreeing[quantity], miss[0], miss[1] = wild * (1 + earlier * agrees), east, north
+    by_chance = state.glitch_share ** state.agreeing[quantity] > _SELDOM
+    waits = (by_chance or not agrees) and state.times_s[1] - state.trusted_s[quantity] < _COAST_S
+    if not (wild and waits):
+        state.trusted_s[quantity] = time_s
+    return wild and waits
 
 
 @kernel

@@ -262,6 +262,9 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
                 rival, rival_misfit = hit, misfit
     worse_by = own_misfit - rival_misfit - 6 if rival >= 0 else 10.0 if own < 0 else -10.0
     state.doubt = max(0.0, state.doubt + worse_by * moved_m)
+    jumped = own >= 0 and state.entered and moved_m > _STRETCH_M
+    if jumped and hits.place[0, own] < paths[hits.path[own]].entry_m:
+        rival, state.doubt = own, _PATIENCE  # Back on the approach: it was never in the junction.
     if state.active and state.doubt < _PATIENCE and not _next_is_nearer(paths, hits, own, rival):
         return own
     if state.active or rival >= 0:
