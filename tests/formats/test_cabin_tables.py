@@ -20,8 +20,8 @@ def read(folder, **tables):
 
 def test_streams_keep_their_own_samples_on_the_tracks_clock(tmp_path):
     controls = (
-        "time_s,indicator,Brake,steering_deg,Head yaw\n"
-        "100.5,off,0.2,,\n102.9,,0.5,90,3\n101.5,left,,,\n"
+        "time_s,indicator,Brake,steering_deg,Head yaw,remarks\n"
+        "100.5,off,0.2,,,wet\n102.9,,0.5,90,3,\n101.5,left,,,,\n"
     )
     scene = read(tmp_path, controls=controls, gaze="time_s,x,y\n100.9,0.3,0.4\n101.9,,\n")
     (cabin,) = scene.cabins

@@ -7,7 +7,9 @@ from intently.learning import classifiers
 from intently.learning.calibration import calibrate, earned_trust
 from intently.learning.classifiers import Examples
 from intently.learning.forest import softmax
-from intently.learning.training import fit_level, prepare_lesson
+from intently.learning.lessons import Topic, prepare_lesson
+from intently.learning.priors import count_prior
+from intently.learning.training import fit_level
 from intently.learning.tree_rules import branches, tree_inputs, tree_rules
 from intently.logic import Evidence, RuleText, load_rules
 
@@ -53,7 +55,7 @@ def test_the_exported_rules_predict_as_the_tree_does(random_readings, seed):
     readings = random_readings(seed, subjects=12, rows=120)
     a, b = readings.columns.values()
     values = np.select([np.isnan(b), a + b > 0.5, a < -0.5], ["not", "2nd", "slow"], "other")
-    lesson = prepare_lesson("mood", readings, pl.Series(values), np.zeros(12, np.int64), None)
+    lesson = prepare_lesson(Topic("mood", pl.Series(values)), readings, np.zeros(12, np.int64))
     level = fit_level(lesson, "tree")
     assert len(list(branches(level).leaves())) > 4
     book = load_rules(RuleText(tree_rules("mood", level), "tree.lp"))
@@ -67,6 +69,14 @@ def test_calibration_undoes_overconfidence():
     scores = random.normal(size=(5000, 3))
     label = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     assert calibrate(2.5 * scores, label)[0] == pytest.approx(0.4, rel=0.1)
+
+
+def test_evidence_is_relative_to_the_kind_of_lane_and_silent_in_an_unseen_kind():
+    case, label = np.repeat([0, 1, 2], [10, 10, 2]), np.repeat([0, 1, 1, 0], [9, 1, 10, 2])
+    prior = count_prior(("a", "b"), case, label, np.arange(22), classes=2)
+    likelihood = prior.likelihood(np.tile([0.9, 0.1], (4, 1)), np.arange(4))
+    assert_allclose(likelihood[[0, 2, 3]], 1)
+    assert likelihood[1, 0] > 10 * likelihood[1, 1]
 
 
 def test_evidence_is_trusted_only_as_far_as_it_is_new():

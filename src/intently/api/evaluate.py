@@ -20,8 +20,8 @@ from intently.driving.levels import infer_batch
 from intently.errors import InputError
 from intently.files import staged_folder
 from intently.formats.tables import write_table
+from intently.learning.lessons import SPACING_S, spaced_rows
 from intently.learning.model import Prediction
-from intently.learning.training import SPACING_S, spaced_rows
 from intently.learning.validation import Scores, predict_unseen
 from intently.progress import tracked
 from intently.report.evaluation import METHODS, render_evaluation

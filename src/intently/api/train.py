@@ -1,7 +1,7 @@
 """Training models that anticipate intentions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,15 +31,17 @@ from intently.errors import InputError, did_you_mean
 from intently.files import staged_folder
 from intently.formats.cabin_tables import with_labels
 from intently.learning.labels import row_events_s, row_labels
+from intently.learning.lessons import Lesson, Topic, prepare_lesson
 from intently.learning.model import Model
 from intently.learning.readings import Readings, joined
-from intently.learning.training import Lesson, fit_level, prepare_lesson
+from intently.learning.training import fit_level
 from intently.learning.tree_rules import tree_inputs, tree_rules
 from intently.progress import tracked
 from intently.scene import MANEUVERS, Scene
 
 CLASSIFIERS = ("boosting", "tree")
 _KEYS = ["recording", "track_id", "time_s", "event_s"]
+_PERMITS = tuple(f"lane_permits_{name}" for name in MANEUVERS)
 _OTHER_LEVELS = ("phase", "activity", "attention")
 
 
@@ -135,15 +137,17 @@ def prepare_course(
         situation = live_situation(scene, books, drive_on)
         parts.append(readings_of(situation))
         beliefs.append(_maneuver_belief(situation, books))
-        arms.append(_entry_arms(situation) + (len(arms) << 32))
+        arms.append(_entry_arms(situation) + (len(parts) << 32))
     table, readings = pl.concat(tables, how="diagonal"), joined(parts)
     labels, place = table.drop(_KEYS), np.concatenate(arms)
-    belief = pl.concat(beliefs)
     _check_levels(wanted := as_list(levels), labels.columns)
-    lessons = [
-        prepare_lesson(name, readings, labels[name], place, belief if name == "maneuver" else None)
-        for name in wanted or labels.columns
-    ]
+    topics = {name: Topic(name, labels[name]) for name in wanted or labels.columns}
+    anticipated = {it.level for scene in scenes for it in scene.labels if it.event_s is not None}
+    for name in anticipated.intersection(topics):
+        topics[name] = replace(topics[name], eventful=table["event_s"].is_not_null().to_numpy())
+    if "maneuver" in topics and readings.columns.keys() >= set(_PERMITS):
+        topics["maneuver"] = replace(topics["maneuver"], belief=pl.concat(beliefs), given=_PERMITS)
+    lessons = [prepare_lesson(topic, readings, place) for topic in topics.values()]
     if not any(lessons):
         raise InputError(
             "There is nothing to learn: no level has two different labels. "

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ _KEYS = ("track_id", "time_s")
 _INDICATOR = {"left": 1.0, "right": -1.0} | dict.fromkeys(("off", "none", "hazard", "both"), 0.0)
 _STEERING = {"steering_rad": 1.0, "steering_deg": np.pi / 180}
 _PEDALS = (Control.THROTTLE.value, Control.BRAKE.value)
+_CONTROLS = ("indicator", *_STEERING, *_PEDALS)
 _LABEL_COLUMNS = ("track_id", "level", "value", "start_s", "end_s")
 
 
@@ -27,7 +29,7 @@ def with_cabins(scene: Scene, path: Path, zero_us: int) -> Scene:
     cabins: dict[str, Cabin] = {}
     for name, part, columns, optional, read in (
         ("gaze", "gaze", ("x", "y"), (), _gaze),
-        ("controls", "streams", (), ("indicator", *_STEERING, *_PEDALS), _streams),
+        ("controls", "streams", (), _CONTROLS, _streams),
         ("regions", "regions", ("id", "kind", "x", "y"), (), _regions),
     ):
         files = [*named(path.parent, f"{name}.*"), *named(path.parent, f"*.{name}.*")]
@@ -40,7 +42,8 @@ def with_cabins(scene: Scene, path: Path, zero_us: int) -> Scene:
                 time_s = (rows.microseconds("time_s", 1.0).to_numpy() - zero_us) / 1e6
                 _check_clock(rows, time_s, scene)
                 cabin = cabins.get(track, Cabin(track))
-                cabins[track] = replace(cabin, **{part: read(rows, time_s)})
+                found: dict[str, Any] = {part: read(rows, time_s)}
+                cabins[track] = replace(cabin, **found)
     return _with_indicators(replace(scene, cabins=tuple(cabins.values()))) if cabins else scene
 
 
@@ -118,7 +121,9 @@ def _gaze(table: Table, time_s: NDArray[np.float64]) -> Gaze:
 def _streams(table: Table, time_s: NDArray[np.float64]) -> dict[str, Stream]:
     """A stream for each column, sampled where that column is filled."""
     order, streams = _in_order(table, time_s), {}
-    for column in (column for column in table.frame.columns if column not in _KEYS):
+    for column in sorted(set(table.frame.columns).difference(_KEYS)):
+        if column not in _CONTROLS and not table.text(column).str.contains(r"^[-+.\d]").any():
+            continue  # Remarks, not readings.
         name, values = _control(table, column)
         filled = order[~np.isnan(values[order])]
         stream = Stream(time_s[filled], values[filled])

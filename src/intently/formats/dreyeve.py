@@ -136,15 +136,17 @@ def _labels(table: Table, order: NDArray, time_s: NDArray[np.float64]) -> tuple[
 
 
 def _maneuvers(episodes: list[Episode], junctions_s: list[float]) -> list[Label]:
-    """A label for each junction, which is straight on unless a turn belongs to it."""
+    """Straight on throughout, under each turn, under a label for each junction."""
+    labels = [Label(TRACK_ID, "maneuver", "straight", episodes[0][1], episodes[-1][2])]
     turns: dict[float, Episode] = {}
     for action, start_s, end_s in episodes:
         if action in _TURNS:
+            labels.append(Label(TRACK_ID, "maneuver", _TURNS[action], start_s - _BEFORE_S, end_s))
             misses_s = {at_s: max(start_s - at_s, at_s - end_s, 0) for at_s in junctions_s}
             least_s = min([*misses_s.values(), _SAME_JUNCTION_S])
             own = (at_s for at_s, miss_s in misses_s.items() if miss_s == least_s)
             turns |= dict.fromkeys(own, (_TURNS[action], start_s, end_s))
-    labels, free_s = [], 0.0
+    free_s = 0.0
     for at_s in junctions_s:
         value, start_s, _ = turns.get(at_s, (None, at_s, at_s))
         start_s = min(max(min(start_s, at_s - _BEFORE_S), free_s), at_s)

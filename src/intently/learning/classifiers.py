@@ -28,9 +28,6 @@ class Examples:
     def __getitem__(self, rows: NDArray) -> "Examples":
         return Examples(self.features[rows], self.label[rows], self.classes)
 
-    def shares(self) -> NDArray[np.float64]:
-        return np.bincount(self.label, minlength=self.classes) / len(self.label)
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PluggedIn:

@@ -11,13 +11,8 @@ from numpy.typing import NDArray
 from intently.errors import InputError
 from intently.learning.features import Feature, compute
 from intently.learning.forest import Forest, softmax
+from intently.learning.priors import Prior, cases_of
 from intently.learning.readings import Readings
-
-_RARE = 0.01  # Probabilities this small are too rough to be divided by one another.
-
-
-def over_prior(probability: NDArray[np.float64], prior: NDArray[np.float64]) -> NDArray[np.float64]:
-    return (probability + _RARE) / (prior + _RARE)
 
 
 class Scorer(Protocol):
@@ -44,7 +39,7 @@ class Prediction:
 @dataclass(frozen=True, slots=True, eq=False)
 class Level:
     classes: tuple[str, ...]
-    prior: NDArray[np.float64]  # (classes,): their shares of the training rows
+    prior: Prior
     features: tuple[Feature, ...]
     tree: Forest  # One pruned tree, for reading.
     scorer: Scorer  # What predicts: boosted trees, the user's classifier, or that same tree.
@@ -55,7 +50,8 @@ class Level:
     def predict(self, readings: Readings) -> Prediction:
         ticks, latest = readings.refreshes()
         probability = softmax(self.scorer.scores(compute(self.features, readings, ticks)))
-        likelihood = over_prior(probability, self.prior) ** self.trust
+        case = cases_of(self.prior.given, readings, ticks)
+        likelihood = self.prior.likelihood(probability, case) ** self.trust
         return Prediction(self.classes, probability[latest], likelihood[latest])
 
     def tree_alone(self) -> "Level":
@@ -70,7 +66,9 @@ class Model:
     @property
     def readings(self) -> list[str]:
         """The names of the readings that it needs."""
-        return sorted({f.reading for level in self.levels.values() for f in level.features})
+        levels = self.levels.values()
+        given = {name for level in levels for name in level.prior.given}
+        return sorted(given | {feature.reading for level in levels for feature in level.features})
 
     def require(self, readings: Readings, recording: str) -> None:
         if lacking := [name for name in self.readings if name not in readings.columns]:

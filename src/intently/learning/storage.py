@@ -14,6 +14,7 @@ from intently.formats.sources import read_bytes
 from intently.learning.features import SPANS_S, Feature
 from intently.learning.forest import MAX_DEPTH, Forest
 from intently.learning.model import Level, Model
+from intently.learning.priors import Prior
 
 FORMAT, VERSION = "intently-model", 1
 MAX_BYTES = 64 << 20
@@ -59,7 +60,8 @@ def _dump_level(level: Level) -> dict[str, Any]:
         )
     return {
         "classes": level.classes,
-        "prior": level.prior.tolist(),
+        "given": level.prior.given,
+        "prior": level.prior.shares.tolist(),
         "rows": level.rows,
         "accuracy": level.accuracy,
         "trust": level.trust,
@@ -74,11 +76,20 @@ def _dump_forest(forest: Forest) -> dict[str, Any]:
 
 
 def _load_level(content: dict[str, Any]) -> Level:
-    classes, prior = tuple(content["classes"]), np.array(content["prior"], dtype=np.float64)
+    classes = tuple(content["classes"])
+    prior = Prior(tuple(content["given"]), np.array(content["prior"], dtype=np.float64))
     features = tuple(Feature(*feature) for feature in content["features"])
     _check(1 < len(set(classes)) == len(classes) <= MAX_CLASSES and len(features) <= MAX_FEATURES)
-    _check(prior.shape == (len(classes),) and ((prior >= 0) & (prior <= 1)).all())
-    _check(all(map(_NAME.fullmatch, [*classes, *(feature.reading for feature in features)])))
+    _check(prior.shares.shape == (2 ** len(prior.given), len(classes)))
+    _check(((prior.shares >= 0) & (prior.shares <= 1)).all())
+    _check(
+        all(
+            map(
+                _NAME.fullmatch,
+                [*classes, *prior.given, *(feature.reading for feature in features)],
+            )
+        )
+    )
     _check(all(feature.span_s in SPANS_S[feature.statistic] for feature in features))
     tree, boosting = (
         content[name] and _load_forest(content[name], len(features), len(classes))
@@ -92,7 +103,7 @@ def _load_level(content: dict[str, Any]) -> Level:
 
 def _load_forest(content: dict[str, Any], features: int, classes: int) -> Forest:
     """The compiled traversal trusts every index, so each is checked here."""
-    types = dict.fromkeys(_FLOATS, np.float64) | {"unobserved_above": np.bool_}
+    types: dict[str, Any] = dict.fromkeys(_FLOATS, np.float64) | {"unobserved_above": np.bool_}
     forest = Forest(
         **{key: np.array(part, types.get(key, np.int64)) for key, part in content.items()}
     )

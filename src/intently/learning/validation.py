@@ -10,9 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
+from intently.learning.lessons import SPACING_S, Lesson
 from intently.learning.model import Model, Prediction
 from intently.learning.readings import Readings
-from intently.learning.training import SPACING_S, Lesson, fit_level
+from intently.learning.training import fit_level
 from intently.progress import tracked
 
 WINDOW_S = (-6.0, 6.0)  # Around the event, for accuracy against time.
@@ -31,7 +32,7 @@ def predict_unseen(
     # By tree or classifier, then by probability or likelihood.
     found = np.empty((2, 2, len(readings), len(lesson.classes)))
     for each in tracked(np.unique(fold).tolist(), f"Cross-validating {lesson.level}"):
-        level = fit_level(lesson.of(fold != each), classifier)
+        level = fit_level(lesson[fold[lesson.track] != each], classifier)
         rows, tested = (fold == each)[readings.subject], readings.of(fold == each)
         for into, version in zip(found, (level.tree_alone(), level), strict=True):
             prediction = version.predict(tested)

@@ -149,7 +149,7 @@ def _in_box(corners: NDArray[np.float64], xy: NDArray[np.float64]) -> NDArray[np
 
 def _in_polygon(corners: NDArray[np.float64], xy: NDArray[np.float64]) -> NDArray[np.float64]:
     """A point outside the visible corners may still lie in the occluded part."""
-    occluded = np.isnan(corners).any(axis=2)
+    occluded = np.isnan(corners.sum(axis=2))
     # Each occluded corner collapses onto the visible one before it, going around.
     visible = np.where(occluded, -1, np.arange(corners.shape[1]))
     before = np.maximum.accumulate(visible, axis=1)
