@@ -41,7 +41,7 @@ sight(traffic; leader; light; other_light; sign).
 was_at(X) :- &once(at(X)), spot(X).
 looked_at(X) :- &once(looks_at(X)), sight(X).
 
-&say(at(X), "it is at: {}", X).say(fixation(T), "the look rests on: {}", T).
+&say(fixation(T), "the look rests on: {}", T).
 &say(at(X), "it is at: {}", X).
 &say(was_at(X), "it has been at: {}", X).
 &say(looks_at(X), "the driver looks at: {}", X).
