@@ -21,8 +21,8 @@ from benchmarks import SHARED, Scoreboard
 from benchmarks import simulation_faults as faults
 from benchmarks.lights_scoring import DEEP_S, METHODS, Tally, tally
 from benchmarks.simulation import Run, Scenario, simulate
-from intently.driving.observation import observe
 from intently.driving.lights import Lights, assess
+from intently.driving.observation import observe
 from intently.scene import Light, Scene, Signal
 
 PERCENT, SECONDS = "{:.1%}", "{:.2f} s"
