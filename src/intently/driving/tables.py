@@ -54,6 +54,7 @@ def frames_table(
     tracks, motion, site = situation.tracks, situation.motion, situation.site
     junctions = [junction.id for junction in site.junctions]
     navigating = situation.columns.get("navigating", True)
+    light_keys = situation.light_keys(situation.label("maneuver", MANEUVERS))
     own = {
         "track_id": track_id,
         "time_s": tracks.time_s,
@@ -70,6 +71,7 @@ def frames_table(
         "speed_mps": motion.speed_mps,
         "acceleration_mps2": motion.acceleration_mps2,
         "to_stop_line_m": -situation.past_line_m,
+        "light_inferred": situation.lights.inferred(light_keys, tracks.time_s),
     }
     concluded = intentions(conclusions, len(tracks))
     return pl.DataFrame({**own, **concluded, **own, **measured}, nan_to_null=True)
