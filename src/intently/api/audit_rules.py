@@ -76,7 +76,9 @@ class RuleAudit:
     def summary(self) -> str:
         """A few lines on what was found."""
         counts = [((self.sensors["status"] == status).sum(), status) for status in STATUSES]
-        tally = ", ".join(f"{count} {status.replace('_', '-')}" for count, status in counts if count)
+        tally = ", ".join(
+            f"{count} {status.replace('_', '-')}" for count, status in counts if count
+        )
         notable = self.sensors.filter(pl.col("status") != "healthy")
         lines = [f"{name}: {note}" for name, note in notable.select("sensor", "note").iter_rows()]
         if len(lines) > _SUMMARY_LINES:
@@ -91,7 +93,7 @@ class RuleAudit:
 
         found = self.found
         index = {member.name: at for at, member in enumerate(found.panel.members)}
-        names = self.sensors.drop_nulls("error_rate")["sensor"].head(_PLOTTED_SENSORS).to_list()
+        names = self.sensors.drop_nulls("error_high")["sensor"].head(_PLOTTED_SENSORS).to_list()
         rows = [index[name] for name in names]
         by_subject = any(fault.stretch.by_subject for fault in found.faults.values())
         place = np.arange(len(self.table.order)) if by_subject else found.timetable.time_s

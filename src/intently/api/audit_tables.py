@@ -67,21 +67,28 @@ def sensor_lines(found: SensorAudit) -> str:
     for index, member in enumerate(found.panel.members):
         sensor = found.learned(index)
         numbers = (sensor.false_positive, sensor.false_negative, sensor.correlation_s)
-        name = member.name if member.group else sensor.name
-        terms = [_term(name), found.panel.atoms[index], *(f'"{each:.4g}"' for each in numbers)]
+        terms = [
+            _term(member.name),
+            found.panel.atoms[index],
+            *(f'"{each:.4g}"' for each in numbers),
+        ]
         remark = found.faults[index].kind if index in found.faults else _status(found, index)
-        lines.append(f"{'% ' * bool(member.group)}&sensor({', '.join(terms)}).  % {remark}")
+        lines.append(
+            f"{'% ' * (member.name != sensor.name)}&sensor({', '.join(terms)}).  % {remark}"
+        )
     return "\n".join(lines) + "\n"
 
 
 def _term(name: str) -> str:
-    return name if re.fullmatch(r"[a-z]\w*", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+    return (
+        name if re.fullmatch(r"[a-z]\w*", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+    )
 
 
 def _status(found: SensorAudit, index: int) -> str:
     if index in found.faults:
         return "faulty"
-    if any(index in tie.sensors for tie in found.ties):
+    if any(index in tie for tie in found.ties):
         return "tied"
     if not found.checks[index].any():
         return "unchecked"
@@ -96,9 +103,8 @@ def _rates(found: SensorAudit) -> dict[str, np.ndarray]:
     rates = np.column_stack([overall, found.rates])
     low, high = wilson_interval(rates, np.column_stack([worth, found.checks]))
     for tie in found.ties:
-        parties = list(tie.sensors)
-        low[parties] = 0
-        high[parties] = np.fmin(np.fmax.reduce(high[parties], axis=1).sum(), 1)
+        rates[tie], low[tie] = np.nan, 0
+        high[tie] = np.fmin(high[tie].sum(axis=0), 1)
     columns = {}
     for at, name in enumerate(("error", "false_positive", "false_negative")):
         columns[name if at else "error_rate"] = rates[:, at]
@@ -127,12 +133,12 @@ def _notes(found: SensorAudit, index: int, subject: str | None) -> Iterator[str]
         yield f"It {_symptom(fault, found, index)} {_period(fault, found, subject)}."
     for sensors in (each for each in found.twins if index in each):
         yield f"It shares its errors with {_listed(found, set(sensors) - {index})}."
-    for tie in (tie for tie in found.ties if index in tie.sensors):
-        others = _listed(found, set(tie.sensors) - {index})
+    for tie in (tie for tie in found.ties if index in tie):
+        others = _listed(found, set(tie) - {index})
         yield f"It disagrees with {others}, and the rules cannot tell which is at fault."
     match _status(found, index), np.isnan(found.rates[index]).tolist():
         case "unchecked", _:
-            yield "No rule and no other sensor checks its readings."
+            yield "The rules and the other sensors settle too few of its readings to check it."
         case "self_checked", _:
             yield "Only its own other readings check it, so only brief errors would show."
         case "healthy", [True, False]:
@@ -146,10 +152,10 @@ def _symptom(fault: Fault, found: SensorAudit, index: int) -> str:
     if fault.lag_s is not None:
         return f"is {abs(fault.lag_s):.3g} s {'late' if fault.lag_s > 0 else 'early'}"
     if fault.kind == "stuck":
-        return f"is stuck at {fault.value}"
+        return f"is stuck at {np.nanmedian(readings[rows]):.3g}"
     if fault.kind == "inverted":
         return "reads the opposite"
-    if fault.kind == "dropping_out" and fault.value is None:
+    if fault.blank:
         return f"gives no reading in {np.isnan(readings[rows]).mean():.0%} of rows"
     share = found.blame[index, rows].sum() / np.count_nonzero(~np.isnan(readings[rows]))
     how = "is wrong" if fault.kind == "noisy" else "falls to 0 in bursts, wrongly"

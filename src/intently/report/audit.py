@@ -112,10 +112,11 @@ def _sensor_row(row: Mapping[str, Any]) -> str:
 
 
 def _rate(row: Mapping[str, Any], column: str, stem: str) -> str:
-    if row[column] is None:
+    if row[f"{stem}_low"] is None:
         return "&ndash;"
     interval = f"{row[f'{stem}_low']:.1%} to {row[f'{stem}_high']:.1%}"
-    return f'{row[column]:.1%}<small class="quiet">{interval}</small>'
+    value = "?" if row[column] is None else f"{row[column]:.1%}"
+    return f'{value}<small class="quiet">{interval}</small>'
 
 
 def _proposals(proposals: pl.DataFrame) -> str:

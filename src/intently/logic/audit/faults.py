@@ -28,7 +28,7 @@ class Fault:
     stretch: Stretch
     score: float  # The stretch's, less what errors that run together count twice.
     lag_s: float | None = None
-    value: int | None = None  # What a stuck sensor reads, or one that drops out, unless nothing.
+    blank: bool = False  # Whether it drops out to empty cells, rather than to 0.
 
     @property
     def repairable(self) -> bool:
@@ -67,18 +67,19 @@ class Case:
     def burstiness(self) -> float:
         return self._burstiness(self.wrong)
 
-    def diagnose(self) -> Fault | None:
-        """The likeliest fault, however weak the case for it; None if nothing is wrong."""
-        if not self.wrong.any():
-            return None
-        found = [self._noise(), *self._freezes(), *self._inversions(), *self._lags()]
+    def diagnose(self, noise: Fault) -> Fault:
+        """The likeliest fault, however weak the case for it: the given `noise`, or a pattern."""
+        found = [noise, *self._freezes(), *self._inversions(), *self._lags()]
         return max(found, key=lambda fault: fault.stretch.score)
 
-    def _noise(self) -> Fault:
+    def noise(self) -> Fault:
+        """The likeliest fault that has no repair."""
         sides = (~self.expected, self.expected)
         seen = [self.weights[self.wrong & at].sum() / (self.weights[at].sum() + 1) for at in sides]
         levels = [*np.multiply.outer(_NOISE_LEVELS, [(1, 1), (1, 0), (0, 1)]).reshape(-1, 2), seen]
-        levels = [np.maximum(np.divide(each, max(sum(each), 1)), self.allowed) for each in levels]
+        levels = [
+            np.maximum(np.divide(each, max(sum(each) / 0.9, 1)), self.allowed) for each in levels
+        ]
         gains = (self._log_likelihood(self.wrong, rates) - self._healthy for rates in levels)
         stretches = (self.timetable.search(each, self.burstiness) for each in gains)
         stretch = max(stretches, key=lambda each: each.score)
@@ -86,14 +87,14 @@ class Case:
         wrong = self.wrong & stretch.rows
         silent = np.count_nonzero(wrong & self.expected) > 0.8 * np.count_nonzero(wrong)
         if silent and self._burstiness(wrong, among=self.expected & stretch.rows) > 3:
-            return replace(fault, kind="dropping_out", value=0)
+            return replace(fault, kind="dropping_out")
         return fault
 
     def _freezes(self) -> Iterator[Fault]:
         for value in (0, 1):
             gains = np.where(self.readings == 1 - value, _UNSTUCK, -self._healthy * self.wrong)
             stretch = self.timetable.search(gains)
-            yield from self._confirmed(Fault("stuck", stretch, stretch.score, value=value))
+            yield from self._confirmed(Fault("stuck", stretch, stretch.score))
 
     def _inversions(self) -> Iterator[Fault]:
         flipped = self._log_likelihood(self._differs(1 - self.readings), self.allowed)
@@ -109,14 +110,15 @@ class Case:
             yield replace(fault, score=fault.score / usual)
 
     def _lags(self) -> Iterator[Fault]:
+        """Only rows in which the lag changes what is expected speak for or against it."""
+        known = np.where(self._firmness >= DECIDED_ODDS, self.expected, np.nan)
         for lag_s in self._likely_lags_s():
-            shifted = self.timetable.shifted(self.readings, lag_s)
-            wrong = np.where(np.isnan(shifted), self.wrong, self._differs(shifted))
+            wrong = self.wrong ^ (self.timetable.shifted(known, -lag_s) == ~self.expected)
             gains = self._log_likelihood(wrong, self.allowed) - self._healthy
             stretch = self.timetable.search(gains)
-            late, left = self.wrong & stretch.rows, wrong & stretch.rows
-            if count_runs(late & ~wrong) >= _FEWEST_LATE_CHANGES and left.sum() < 0.8 * late.sum():
-                yield Fault("lagging", stretch, stretch.score / self._burstiness(left), lag_s)
+            if count_runs(self.wrong & ~wrong & stretch.rows) >= _FEWEST_LATE_CHANGES:
+                score = stretch.score / self._burstiness(wrong & stretch.rows)
+                yield Fault("lagging", stretch, score, lag_s)
 
     def _likely_lags_s(self) -> list[float]:
         """The few shifts that best line up the changes in readings with those expected."""
@@ -140,7 +142,7 @@ class Case:
 
     def _log_likelihood(self, wrong: Flags, rates: Floats) -> Floats:
         rate = np.where(self.expected, rates[1], rates[0])
-        chance = (rate + self._doubt * (1 - rates[0] - rates[1])).clip(1e-6, 1 - 1e-6)
+        chance = (rate + self._doubt * (1 - rate)).clip(1e-6, 1 - 1e-6)
         return self.weights * np.log(np.where(wrong, chance, 1 - chance))
 
     @cached_property
@@ -175,7 +177,7 @@ def find_gaps(missing: Flags, timetable: Timetable) -> Fault | None:
     if excess < _LEAST_GAP_SHARE * len(missing):
         return None
     score = stretch.score / burstiness(outside, ones[: len(outside)])
-    return Fault("dropping_out", stretch, score)
+    return Fault("dropping_out", stretch, score, blank=True)
 
 
 def threshold(sensors: int) -> float:

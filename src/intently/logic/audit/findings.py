@@ -8,7 +8,7 @@ import numpy as np
 from intently.errors import InputError
 from intently.logic.audit import proposals
 from intently.logic.audit.faults import Case, Fault, find_gaps
-from intently.logic.audit.inquest import Inquest, Tie, mended, varies
+from intently.logic.audit.inquest import FEWEST_CHECKS, Inquest, mended, varies
 from intently.logic.audit.panel import PRESUMED_RATE, Cells, Panel, Rates, convene
 from intently.logic.audit.rates import DECIDED_ODDS, estimate
 from intently.logic.audit.stretches import Timetable
@@ -21,7 +21,7 @@ from intently.logic.results import Beliefs
 
 TOLERANCE = 0.03
 MAX_CELLS = 100_000_000  # Rows times columns; an audit holds about 70 bytes for each.
-_FEWEST_CHECKS = 3.0
+_FEWEST_REPORTED = 3.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,7 +38,7 @@ class SensorAudit:
     blame: Cells  # The probability that each reading is wrong.
     self_checked: Flags  # Whether only the sensor's own other readings check it.
     faults: dict[int, Fault]
-    ties: list[Tie]
+    ties: list[list[int]]  # They disagree, and any of them could be the faulty one.
     twins: list[list[int]]  # They share their errors, and only the first has a vote.
     companions: list[list[int]]  # They err or change together, but each keeps its vote.
     confusions: list[proposals.Confusion]
@@ -57,6 +57,8 @@ class SensorAudit:
         """The declaration that does most justice to a sensor's readings, unrepaired."""
         declared, fault = self.panel.members[index].sensor, self.faults.get(index)
         rates = np.where(np.isnan(self.rates), self.panel.declared, self.rates)[index]
+        if any(index in tie for tie in self.ties):
+            rates = self.mended_rates[index]
         rates = rates.clip(PRESUMED_RATE, 1 - PRESUMED_RATE)
         invented, missed = (0.5, 0.5) if index in self.silenced else rates.tolist()
         correlation_s = declared.correlation_s
@@ -87,13 +89,21 @@ def audit_sensors(
     panel = given.hardened()
     inquest, twins = proposals.count_twins_once(panel, tolerance)
     hearing = inquest.fit.hearing
-    rates, checks, _ = estimate(panel, hearing, inquest.fit.rates)
-    checks[checks < _FEWEST_CHECKS] = 0
+    for first, *others in twins:  # Their odds must not rest on the twin's reading.
+        hearing.odds[others] = hearing.odds[first]
+    rates, checks, _ = estimate(panel, hearing)
+    checks[checks < _FEWEST_REPORTED] = 0
     blame = panel.blame(hearing)
     burstiness = _burstiness(panel, inquest, blame)
     faults = _gaps(panel, inquest) | inquest.faults
     faults |= {other: faults[first] for first, *others in twins for other in others}
-    suspects = {*inquest.faults, *(sensor for tie in inquest.ties for sensor in tie.sensors)}
+    unexplained = [at for at, fault in inquest.faults.items() if not fault.repairable]
+    mended_rates = np.minimum(inquest.fit.rates, inquest.allowed)
+    mended_rates = np.where(inquest.fit.checked >= FEWEST_CHECKS, inquest.fit.rates, mended_rates)
+    mended_rates[unexplained] = inquest.fit.rates[unexplained]
+    for tie in inquest.ties:  # The fit's choice among them is arbitrary.
+        mended_rates[tie] = inquest.fit.rates[tie].mean()
+        unexplained += sorted(set(tie) - inquest.explained)
     self_checked = _self_checked(inquest, checks.any(axis=1))
     loose = np.flatnonzero(self_checked | ~checks.any(axis=1)).tolist()
     return SensorAudit(
@@ -111,8 +121,8 @@ def audit_sensors(
         twins=twins,
         companions=proposals.erring_together(panel, inquest)
         + proposals.reading_alike(inquest.panel, loose),
-        confusions=proposals.confusions(panel, hearing.belief, sorted(suspects)),
-        mended_rates=inquest.fit.rates,
+        confusions=proposals.confusions(panel, hearing.belief, unexplained),
+        mended_rates=mended_rates,
     )
 
 

@@ -1,5 +1,6 @@
 """The sensors of an evidence table, and what the rules and the other readings expect of each."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +15,14 @@ from intently.logic.circuit import Flags, Floats, Integers
 from intently.logic.evidence import Column, Evidence
 from intently.logic.program import Sensor, Source
 from intently.logic.results import Beliefs
-from intently.logic.runtime.readings import check_range, tempering
+from intently.logic.runtime.readings import check_range
 
 Cells = NDArray[np.float32]  # (sensors, rows)
 Rates = Floats  # (sensors, 2): false positive, false negative
 
-PRESUMED_RATE = 1e-4  # So low that only a conflict, and no misjudged chance, can overrule a reading.
+PRESUMED_RATE = (
+    1e-4  # So low that only a conflict, and no misjudged chance, can overrule a reading.
+)
 _UNDECLARED = Source("<audit>", 0, "")
 
 
@@ -75,15 +78,22 @@ class Panel:
         return list(found.values())
 
     @cached_property
+    def mistakes(self) -> Floats:
+        """What a wrong reading counts for. One wrong label makes two of its answers wrong."""
+        return np.array([1.0 if member.group is None else 0.5 for member in self.members])
+
+    @cached_property
     def news(self) -> Cells:
         """The share of each reading that does not repeat the one before; 0 if there is none."""
         news = (~np.isnan(self.readings)).astype(np.float32)
-        for index, member in enumerate(self.members):
-            if (sensor := member.sensor).correlation_s:
-                clocks = {(sensor.name, sensor.atom): np.full(len(self.inputs.starts), np.nan)}
-                column = Column(sensor.name, sensor.atom, sensor=sensor)
-                values = self.readings[index].astype(np.float64)
-                news[index] *= tempering(column, values, self.inputs.time_s, self.subjects, clocks)
+        if self._tempered:
+            book, evidence = self.weighed(self.presumed)
+            plan = book.plan(evidence.columns, self.atoms)
+            clocks = plan.new_memory(len(evidence.starts) - 1).last_read_s
+            for index in self._tempered:
+                (column,) = book.vocabulary.meaning(f"#{index}")
+                values, times = self.readings[index].astype(np.float64), evidence.time_s
+                news[index] *= plan.wiring.tempering(column, values, times, self.subjects, clocks)
         return news
 
     @cached_property
@@ -151,9 +161,12 @@ class Panel:
         yes, no = np.float32((1 - missed) / invented), np.float32(missed / (1 - invented))
         ratios = np.where(self.votes == 1, yes, no)
         ratios[self._silent] = 1
-        tempered = [at for at, member in enumerate(self.members) if member.sensor.correlation_s]
-        ratios[tempered] **= self.news[tempered]
+        ratios[self._tempered] **= self.news[self._tempered]
         return ratios
+
+    @cached_property
+    def _tempered(self) -> list[int]:
+        return [at for at, member in enumerate(self.members) if member.sensor.correlation_s]
 
     @cached_property
     def _silent(self) -> Flags:
@@ -175,7 +188,26 @@ def convene(book: RuleBook, evidence: Evidence, channels: Sequence[Channel] = ()
     readings = np.array(list(columns.values()), np.float32)
     check_range(readings, read, 0)
     members = tuple(_member(column, groups.get(column.name)) for column in read)
-    return Panel(book, replace(evidence, columns=inputs), members, readings)
+    return _grouped(Panel(book, replace(evidence, columns=inputs), members, readings))
+
+
+def _grouped(panel: Panel) -> Panel:
+    """Columns for the options of one choice are taken as one label if they never conflict.
+
+    They most likely come from one classifier, and would otherwise vouch for each other.
+    """
+    members, readers = list(panel.members), defaultdict(list)
+    for index, member in enumerate(members):
+        readers[member.sensor.atom] += [index] * (member.group is None)
+    for choice in (each for each in panel.book.program.choices if each.upper == 1):
+        own = [readers[atom][0] for atom in choice.options if len(readers[atom]) == 1]
+        if len(own) == len(choice.options) > 1:
+            answers = (panel.readings[own] > 0.5).sum(axis=0)
+            answers = answers[~np.isnan(panel.readings[own]).any(axis=0)]
+            if len(answers) and choice.lower <= answers.min() and answers.max() == 1:
+                for index in own:
+                    members[index] = replace(members[index], group=panel.members[own[0]].name)
+    return replace(panel, members=tuple(members))
 
 
 def _member(column: Column, group: Channel | None) -> Member:

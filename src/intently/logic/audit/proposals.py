@@ -34,7 +34,7 @@ def count_twins_once(panel: Panel, tolerance: float) -> tuple[Inquest, list[list
     twins = _lookalikes(panel)
     while True:
         silenced = panel.without(sensor for _, *others in twins for sensor in others)
-        inquest = Inquest(silenced if twins else panel, tolerance).conclude()
+        inquest = Inquest(silenced if twins else panel, tolerance)
         confirmed = [_echoes(panel, inquest, *each) for each in twins]
         if confirmed == twins:
             return inquest, twins
@@ -77,7 +77,7 @@ def _mistaken_for(panel: Panel, belief: Cells, sensor: int) -> Iterator[str]:
     for other in np.flatnonzero(np.fmax.reduce(belief + own, axis=1) < 1.001):
         rival = np.nan_to_num(belief[other]) * seen
         neither = seen - own - rival
-        mistaken = firing(rival) > max(0.4 * firing(own), 3 * firing(neither), 0.2)
+        mistaken = firing(rival) > max(0.3 * firing(own), 3 * firing(neither), 0.15)
         if mistaken and min(rival.sum(), neither.sum()) >= _FEWEST_ROWS:
             yield panel.atoms[other]
 
@@ -104,7 +104,9 @@ def _echoes(panel: Panel, inquest: Inquest, first: int, *others: int) -> list[in
     for other in others:
         apart = np.abs(panel.readings[other] - panel.readings[first])
         errors = blame[~np.isnan(apart)].sum()
-        implied = np.nansum(np.abs(belief[other] - belief[first])) < errors  # Else it would be lost.
+        implied = (
+            np.nansum(np.abs(belief[other] - belief[first])) < errors
+        )  # Else it would be lost.
         found += [other] * bool(implied and np.nansum(apart) < 0.7 * errors)
     return found
 

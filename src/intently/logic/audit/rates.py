@@ -16,11 +16,13 @@ from numba import njit
 from intently.logic.audit.panel import Cells, Hearing, Panel, Rates
 from intently.logic.circuit import Floats
 
-DECIDED_ODDS = 3.0  # Weaker odds do not check a reading.
+DECIDED_ODDS = 3.0  # Weaker odds do not call a reading right or wrong.
+_TELLING_ODDS = 1.5  # Weaker odds say nothing about rates.
 _OCTAVES = 20  # Of odds, on either side of even.
 _MOST_LOG_BIAS = 3.0
 _CHANCE_DOUBT = 2.5  # Rows whose odds leave a doubt d are together worth at most 1 / (2.5 d²).
 _MOST_PASSES = 40
+_MOST_ROUNDS = 300
 _LEAST_RATE = 1e-6
 
 
@@ -35,12 +37,25 @@ class Fit:
     """Learned rates, with the last pass of the engine, at which they no longer moved."""
 
     rates: Rates
+    checked: Floats
     bias: Floats
     hearing: Hearing
 
 
-def estimate(panel: Panel, hearing: Hearing, rates: Rates, rounds: int = 200) -> Estimate:
-    """Each sensor's best rates, from `rates` on, while the others keep those of the hearing."""
+def estimate(panel: Panel, hearing: Hearing) -> Estimate:
+    """Each sensor's best rates, while the others keep those of the hearing.
+
+    The search begins at the presumed rates, so what a bias can explain is not put down to errors.
+    """
+    return _maximized(panel, hearing, panel.presumed, _MOST_ROUNDS)
+
+
+def expected_rates(panel: Panel, hearing: Hearing, rates: Rates) -> Rates:
+    """One plain step from the hearing's own `rates`: it shares out the blame for each conflict."""
+    return _usable(_maximized(panel, hearing, rates, rounds=1).rates)
+
+
+def _maximized(panel: Panel, hearing: Hearing, rates: Rates, rounds: int) -> Estimate:
     found = Estimate(rates.copy(), np.zeros(rates.shape), np.ones(len(rates)))
     _estimate(panel.readings, panel.news, hearing.odds, panel.presumed, rounds, *found)
     return found
@@ -49,23 +64,23 @@ def estimate(panel: Panel, hearing: Hearing, rates: Rates, rounds: int = 200) ->
 def fit_rates(panel: Panel, rates: Rates, hearing: Hearing) -> Fit:
     """Go on from a hearing at `rates` until no rate moves by more than its noise.
 
-    The first step is a plain one, which shares out the blame for each conflict. Later ones are
-    long, and are halved when they turn back, since sensors in dispute would all overshoot.
+    The first step is a plain one. Later ones are long, and are halved when they turn back, since
+    sensors in dispute would all overshoot.
     """
     step, pace = np.zeros(rates.shape), np.ones(rates.shape)
     for done in range(_MOST_PASSES):
-        best = estimate(panel, hearing, rates)
+        best = estimate(panel, hearing)
         noise = np.sqrt(best.rates * (1 - best.rates) / (best.checked + 1))
         target = _usable(best.rates)
         if (np.abs(target - rates) * pace <= 0.25 * noise + 1e-3).all():
             break
         if not done:
-            target = _usable(estimate(panel, hearing, rates, rounds=1).rates)
+            target = expected_rates(panel, hearing, rates)
         pace = np.where((target - rates) * step < 0, pace / 2, np.minimum(pace * 1.5, 1))
         step = pace * (target - rates)
         rates = rates + step
         hearing = panel.hear(rates)
-    return Fit(target, best.bias, hearing)
+    return Fit(target, best.checked, best.bias, hearing)
 
 
 def _usable(rates: Rates) -> Rates:
@@ -118,7 +133,7 @@ def _tally(readings: Cells, news: Cells, odds: Cells, bins: Floats) -> int:
 def _trust(rows: float, odds: float) -> float:
     """The weight of each row in a bin."""
     firm = max(odds, 1 / odds)
-    return 1 / (1 + _CHANCE_DOUBT * rows / (1 + firm) ** 2) if firm >= DECIDED_ODDS else 0.0
+    return 1 / (1 + _CHANCE_DOUBT * rows / (1 + firm) ** 2) if firm >= _TELLING_ODDS else 0.0
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -140,9 +155,9 @@ def _maximize(bins: Floats, presumed: Floats, rounds: int, rates: Floats) -> flo
             false_all += trust * (no + yes - if_no - if_yes)
             true_no += trust * if_no
             true_all += trust * (if_no + if_yes)
-        if bins[0, 2] <= 1 / DECIDED_ODDS:
+        if bins[0, 2] <= 1 / _TELLING_ODDS:
             rates[0] = false_yes / false_all
-        if bins[-1, 2] >= DECIDED_ODDS:
+        if bins[-1, 2] >= _TELLING_ODDS:
             rates[1] = true_no / true_all
         move = min(max(slope / curvature, -1.0), 1.0)
         move = min(max(log_bias + move, -_MOST_LOG_BIAS), _MOST_LOG_BIAS) - log_bias

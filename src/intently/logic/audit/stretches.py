@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from intently.logic.audit.statistics import worst_stretch
 from intently.logic.circuit import Flags, Floats, Integers
 
-_EDGE_COST = 4.0  # Log odds against a fault that begins, or ends, within the table.
+_EDGE_COST = 6.0  # Log odds against a fault that begins, or ends, within the table.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -65,7 +65,9 @@ class Timetable:
 
 
 def _search(gains: Floats, order: Integers, by_subject: bool, edge_cost: float) -> Stretch:
-    ordered = np.concatenate([[edge_cost], gains[order], [edge_cost]])  # The table's edges are free.
+    ordered = np.concatenate(
+        [[edge_cost], gains[order], [edge_cost]]
+    )  # The table's edges are free.
     first, last, total = worst_stretch(ordered)
     # Rows that speak neither way, between the last sign of health and the fault, may be faulty.
     healthy = np.flatnonzero(ordered < -1e-6)
