@@ -3,13 +3,18 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from intently import InputError
 from intently.logic import Evidence, RuleText, load_rules
-from intently.logic.compiler import build, flatten
+from intently.logic.cache import cached
+from intently.logic.compiler import budget, build, flatten
+from intently.logic.ground import ground_book
 
 SICK = '{ sick }. &chance(sick, "0.1"). { cough }. :- sick, not cough.\n#external day.\n'
 
@@ -90,9 +95,33 @@ def test_too_large_a_diagram_is_refused_naming_the_rule(cache, monkeypatch):
 
 
 def test_too_slow_a_compilation_is_refused(cache, monkeypatch):
+    book = rules(SICK)
     monkeypatch.setenv("INTENTLY_COMPILE_SECONDS", "-1")
     with pytest.raises(InputError, match=r"book.lp:1: .* to compile"):
+        book.plan([], ["sick"])
+
+
+def test_grounding_counts_against_the_time_to_compile(cache, monkeypatch):
+    def slowly(*arguments):
+        return replace(ground_book(*arguments), spent_s=budget.MAX_SECONDS)
+
+    monkeypatch.setattr("intently.logic.ground.ground_book", slowly)
+    with pytest.raises(InputError, match="to compile"):
         rules(SICK)
+
+
+def test_the_work_of_other_threads_does_not_count_against_compiling(monkeypatch):
+    def spin():
+        while time.thread_time() < 0.3:
+            pass
+
+    monkeypatch.setenv("INTENTLY_COMPILE_SECONDS", "0.2")
+    allowance = budget.Budget()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(spin).result()
+    allowance.charge(allowance.source)
+    with pytest.raises(InputError, match="to compile"):
+        budget.Budget(spent_s=0.3).charge(allowance.source)
 
 
 def sick_given_cough(source):
@@ -146,6 +175,21 @@ def test_a_full_cache_drops_its_oldest_entries_only(cache, monkeypatch):
         os.utime(file, (age, age))
     rules(SICK)
     assert [file.exists() for file in old] == [True, False, False, True, True]
+
+
+def test_the_cache_is_bounded_in_bytes(cache, monkeypatch):
+    monkeypatch.setattr("intently.logic.cache.MAX_BYTES", 3000)
+    for key in range(10):
+        cached(key, lambda: "x" * 900)
+    assert 0 < sum(file.stat().st_size for file in cache.iterdir()) <= 3000
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid"), reason="needs POSIX owners")
+def test_the_cache_is_private_and_trusts_no_other_user(cache, monkeypatch):
+    assert [cached("key", lambda value=value: value) for value in (1, 2)] == [1, 1]
+    assert cache.stat().st_mode & 0o077 == 0
+    monkeypatch.setattr(os, "geteuid", lambda: cache.stat().st_uid + 1)
+    assert cached("key", lambda: 3) == 3
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ def test_bounds_take_every_comparison(text, bounds):
         ("n(1). { a }. b :- a. c :- &once(a).", ["a", "b", "c"]),
         ("{ a; p(1..2); p(1,1) }. #show p/1.", ["p(1)", "p(2)"]),
         ("{ a }. #show.", []),
+        ("{ p(1); -p(1) }. #show -p/1.", ["-p(1)"]),
         ("{ a; b }. #show a. #show both : a, b.", ["a", "both"]),
         ("{ a }. b :- a, undefined. #show b/0.", ["b"]),
         ("#const near = 5. { d(4..5) }. near :- d(D), D < near. #show near/0.", ["near"]),
@@ -109,6 +110,10 @@ def test_shown_atoms(text, expected):
         "{ a; a } 1. 1 { b } 1. { c } 0. 0 { } 0.",
         "{ a(X) : X = 1..2 } = 1 :- b(Y). b(1..2).",
         "{ d(0..3) }. e(Y) :- d(X), 2 * Y = X. f(X) :- d(20 * X).",
+        "{ bird; penguin }. -flies :- penguin. flies :- bird, not -flies.",
+        "{ b(1..2); f(1..2); -g(1; 2) } 2. -f(X) :- b(X). h :- -g(X), not -f(X).",
+        "w(a; b). { p(1..2) }. s(G, S) :- w(G), S = #sum { 1000000000, G, I : p(I) }.",
+        "{ p(1..4) }. b :- #sum { X * X : p(X), p(X * X) } > 4. c(X) :- p(X * 20 - 19).",
         "p(1,2; 3). { q(X) : p(X) }. { a'; _b } :- 1 < 2 < 3.",
     ],
 )
@@ -156,6 +161,16 @@ def test_dimacs_keeps_lines_and_names():
     assert program.rules[0].source.comment == "rain wets"
 
 
+def test_dimacs_names_can_be_capitalized_and_remarks_name_nothing():
+    program = ground("c 2 variables\nc 1 PushObj\np cnf 2 1\n1 2 0\n")
+    assert shown(program) == ["pushObj", "x(2)"]
+
+
+def test_a_classically_negated_atom_has_a_past():
+    book = RuleBook(ground("{ -q(1) }. was :- -'q(1)."))
+    assert book.filter(Evidence.of_one({"-q(1)": [1, 0, 0]}))["was"].tolist() == [0, 1, 0]
+
+
 def test_terms_split_around_strings_and_tuples():
     assert split_term('f("a,)",(1,),g(2,3))') == ("f", ['"a,)"', "(1,)", "g(2,3)"])
 
@@ -195,8 +210,13 @@ def test_terms_split_around_strings_and_tuples():
         ("#external a. a :- b. { b }.", "also defines it", "#external"),
         ("{ a }. 'a :- a.", "the past", "'a"),
         ("a; b.", "one atom or a choice", "a; b"),
-        ("-a.", "not an atom", "-a"),
-        ("{ a }. b :- -a.", "Classical negation", "b :-"),
+        ("{ a }. &chance(-1, 1).", "not an atom", "-1"),
+        ("0.3::a.", "ProbLog", "0.3"),
+        ("n(65536). m(0). hit :- n(X), m(X * X).", "32 bits", "hit"),
+        ("n(2000000000). m(-294967296). hit :- 1 { m(X + X) : n(X) }.", "32 bits", "hit"),
+        ("w(1..3000). s(S) :- S = #sum { 1000000, I : w(I) }.", "total .* 32 bits", "#sum"),
+        ("{ p(1..2) }. s(S) :- S = #sum { -2000000000, I : p(I) }.", "32 bits", "#sum"),
+        ("w(1..2000). b :- S = #sum { 1000000, I : w(I) }, S + S < 0.", "32 bits", "b :-"),
         ("{ a }. :~ a. [1]", "&weight", ":~"),
         ("#program step(t).", "not supported", "#program"),
         ("{ a } many.", "bound is an integer", "many"),
@@ -248,7 +268,7 @@ def test_an_undefined_atom_is_a_warning_with_a_suggestion():
     ],
 )
 def test_an_exploding_rule_is_named_and_the_next_book_grounds(rule, seconds, limit, monkeypatch):
-    monkeypatch.setattr("intently.logic.ground.MAX_SECONDS", seconds)
+    monkeypatch.setenv("INTENTLY_COMPILE_SECONDS", str(seconds))
     with pytest.raises(InputError, match=f"book.lp:2:1: .*{limit}"):
         ground(f"n(0). a(1..3000).\n{rule}\n{{ b }}.")
     assert shown(ground("{ a }.")) == ["a"]

@@ -23,9 +23,8 @@ _LISTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    kind: (
-        str  # unsatisfiable, never_holds, dead_end, chances, should_persist, misspelling, unchecked
-    )
+    # unsatisfiable, never_holds, dead_end, chances, should_persist, misspelling or unchecked
+    kind: str
     message: str
 
 
@@ -58,7 +57,7 @@ def check_rules(
     source = rule_source(rules)
     grounding = ground_book(source, {name: str(value) for name, value in (constants or {}).items()})
     program = grounding.program
-    states, terms = _size(RuleBook(program))
+    states, terms = _size(RuleBook(program, spent_s=grounding.spent_s))
     typos = [*grounding.warnings]
     places = {warning.partition(" ")[0] for warning in typos}
     typos += [

@@ -1,5 +1,6 @@
 """A rule book, ready for inference."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,18 +34,23 @@ def load_rules(
 ) -> "RuleBook":
     """Ground and compile a rule book, or fetch it from the cache. `constants` override `#const`."""
     source = Path(source) if isinstance(source, str) else source
+    spent_s = 0.0
 
     def ground() -> dict[str, Any]:
         from intently.logic.compiler.build import compile_program
-        from intently.logic.ground import ground_program
+        from intently.logic.ground import ground_book
 
-        program = ground_program(source, constants)
-        compile_program(program, View())  # If the smallest view explodes, so would every other.
-        return dump_program(program)
+        nonlocal spent_s
+        started, found = time.thread_time(), ground_book(source, constants)
+        # If the smallest view explodes, so would every other.
+        compile_program(found.program, View(), found.spent_s + time.thread_time() - started)
+        spent_s = found.spent_s + time.thread_time() - started
+        return dump_program(found.program)
 
     files = [(file.name, file.text) for file in read_book(source)]
     key = digest(files, sorted((name, str(value)) for name, value in constants.items()))
-    return RuleBook(load_program(cached(key, ground)), key)
+    program = load_program(cached(key, ground))
+    return RuleBook(program, key, spent_s)
 
 
 class RuleBook:
@@ -54,14 +60,18 @@ class RuleBook:
     so a question pays only for the atoms it involves.
     """
 
-    def __init__(self, program: Program, key: str | None = None) -> None:
-        """`key` identifies the program in the cache; by default its content does."""
+    def __init__(self, program: Program, key: str | None = None, spent_s: float = 0.0) -> None:
+        """`key` identifies the program in the cache; by default its content does.
+
+        `spent_s` went into loading it, and counts against the time allowed for its first circuit.
+        """
         self.program = program
         self.atoms = tuple(program.names.values())
         self.shown = tuple(program.names[atom] for atom in program.shown)
         self.inputs = tuple(program.names[atom] for atom in program.inputs)
         self.vocabulary = Vocabulary(program)
         self._key = key or digest(dump_program(program))
+        self._spent_s = spent_s
         self._views: dict[View, Compiled] = {}
         self._plans: dict[tuple, Plan] = {}
 
@@ -172,7 +182,8 @@ class RuleBook:
         def make() -> dict[str, Any]:
             from intently.logic.compiler.build import compile_program
 
-            return dump_compiled(compile_program(self.program, view))
+            spent_s, self._spent_s = self._spent_s, 0.0
+            return dump_compiled(compile_program(self.program, view, spent_s))
 
         if view not in self._views:
             key = (self._key, *map(sorted, (view.weighed, view.favored, view.asked)), view.tunable)

@@ -18,6 +18,7 @@ from intently.logic.circuit import Circuit, Compiled, Derivation, Table
 
 FORMAT_VERSION = 1
 MAX_FILES = 2000
+MAX_BYTES = 500_000_000
 _ARRAY_TYPES = {np.dtype(kind).name: kind for kind in (np.bool_, np.uint32, np.int64, np.float64)}
 
 
@@ -35,11 +36,11 @@ def cached(key: Any, make: Callable[[], Any]) -> Any:
     """The JSON data stored under `key`; if there is none that is intact, `make` it and store it."""
     name = digest(FORMAT_VERSION, _code_digest(), key)
     with suppress(OSError, RuntimeError):  # RuntimeError: no home folder.
-        checksum, _, text = (cache_folder() / f"{name}.json").read_bytes().partition(b"\n")
-        if checksum == _checksum(name, text):
+        if text := _read(cache_folder() / f"{name}.json"):
             return json.loads(text)
     text = json.dumps(make(), separators=(",", ":")).encode()
     with suppress(OSError, RuntimeError, InputError):
+        cache_folder().mkdir(0o700, parents=True, exist_ok=True)  # Entries quote the user's rules.
         with staged_file(cache_folder() / f"{name}.json") as file:
             file.write_bytes(_checksum(name, text) + b"\n" + text)
         _prune()
@@ -81,6 +82,17 @@ def _load(record: list[Any]) -> list[Any]:
     ]
 
 
+def _read(entry: Path) -> bytes | None:
+    """The kernels trust a circuit's indices, so another user's entry is never read."""
+    with entry.open("rb") as file:
+        if hasattr(os, "geteuid") and os.fstat(file.fileno()).st_uid != os.geteuid():
+            return None
+        checksum, _, text = file.read().partition(b"\n")
+    with suppress(OSError):
+        os.utime(entry)  # Entries in use are the last to be pruned.
+    return text if checksum == _checksum(entry.stem, text) else None
+
+
 def _checksum(name: str, text: bytes) -> bytes:
     return hashlib.sha256(name.encode() + text).hexdigest().encode()
 
@@ -93,7 +105,12 @@ def _code_digest() -> str:
 
 
 def _prune() -> None:
-    entries = list(cache_folder().glob("[0-9a-f]" * 64 + ".json"))
-    if len(entries) > MAX_FILES:
-        for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: MAX_FILES // 2]:
-            entry.unlink()
+    """Past either limit, keep the most recently used entries that fit in half of both."""
+    found = {entry: entry.stat() for entry in cache_folder().glob("[0-9a-f]" * 64 + ".json")}
+    if len(found) <= MAX_FILES and sum(each.st_size for each in found.values()) <= MAX_BYTES:
+        return
+    size = 0
+    for count, entry in enumerate(sorted(found, key=lambda entry: -found[entry].st_mtime)):
+        size += found[entry].st_size
+        if count > MAX_FILES // 2 or size > MAX_BYTES // 2:
+            entry.unlink(missing_ok=True)

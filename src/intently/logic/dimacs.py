@@ -6,7 +6,10 @@ from intently.errors import InputError
 
 _HEADER = re.compile(r"(?:[ \t]*(?:c(?:[ \t].*)?)?\n)*+[ \t]*p[ \t]+cnf[ \t]")
 _COUNTS = re.compile(r"p\s+cnf\s+([0-9]{1,9})\s+([0-9]{1,9})")
-_NAMING = re.compile(r"^c[ \t]+([0-9]{1,9})[ \t]+([a-z][A-Za-z0-9_]*)[ \t]*$", re.MULTILINE)
+_NAMING = re.compile(  # Headers often remark "c 41 variables", which names nothing.
+    r"^c[ \t]+([0-9]{1,9})[ \t]+(?!(?i:variables|vars|clauses)\b)([A-Za-z]\w*)[ \t]*$",
+    re.MULTILINE | re.ASCII,
+)
 _LITERAL = re.compile(r"-?[0-9]{1,9}")
 MAX_VARIABLES = 100_000
 
@@ -17,7 +20,7 @@ def is_dimacs(text: str) -> bool:
 
 def rules_from_dimacs(text: str, file: str) -> str:
     """Translate line for line. Variable 7 is `x(7)`, unless a comment `c 7 name` names it."""
-    names = {int(number): name for number, name in _NAMING.findall(text)}
+    names = {int(number): name[0].lower() + name[1:] for number, name in _NAMING.findall(text)}
     if len(set(names.values())) < len(names):
         raise InputError(f"{file}: Two variables have the same name. Give each its own.")
     atoms: list[str] = []

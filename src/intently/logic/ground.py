@@ -14,11 +14,14 @@ from types import MappingProxyType
 from typing import Any
 
 from intently.errors import InputError
+from intently.logic.compiler.budget import allowed_seconds
 from intently.logic.parse import RuleText, read_book
 from intently.logic.program import Program
 from intently.logic.program_json import load_program
 
-MAX_SECONDS = 5.0  # Of processor time, so that a busy machine refuses no more than an idle one.
+_GROUNDING_SHARE = (
+    5 / 7
+)  # Of the time allowed. A book that needs more has too little left to compile.
 NO_CONSTANTS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -26,6 +29,7 @@ NO_CONSTANTS: Mapping[str, str] = MappingProxyType({})
 class Grounding:
     program: Program
     warnings: tuple[str, ...]  # Legal but suspect, such as an atom that no rule defines.
+    spent_s: float  # Of processor time.
 
 
 def ground_program(source: Path | RuleText, constants: Mapping[str, str] = NO_CONSTANTS) -> Program:
@@ -39,7 +43,7 @@ def ground_book(source: Path | RuleText, constants: Mapping[str, str] = NO_CONST
         {
             "files": [(file.text, file.name) for file in files],
             "constants": {name: str(value) for name, value in constants.items()},
-            "seconds": MAX_SECONDS,
+            "seconds": allowed_seconds() * _GROUNDING_SHARE,
         }
     )
     if reply is None:
@@ -49,7 +53,7 @@ def ground_book(source: Path | RuleText, constants: Mapping[str, str] = NO_CONST
         )
     if "error" in reply:
         raise InputError(reply["error"])
-    return Grounding(load_program(reply["program"]), tuple(reply["warnings"]))
+    return Grounding(load_program(reply["program"]), tuple(reply["warnings"]), reply["seconds"])
 
 
 class _Grounder:
@@ -69,7 +73,7 @@ class _Grounder:
                 child.stdin.flush()
                 reply = json.loads(child.stdout.readline() or "null")
             finally:
-                if reply is None or reply["spent"]:
+                if reply is None or reply["retire"]:
                     self._stop()
             return reply
 

@@ -26,6 +26,7 @@ _NOTABLE = re.compile(
     rf"""{STRING}
     |(?P<reserved>__\w*)
     |[A-Za-z_'][A-Za-z0-9_']*
+    |(?P<problog>[0-9.]*::)
     |(?P<real>(?:[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+))
     |(?P<integer>0x[0-9A-Fa-f]+|0o[0-7]+|0b[01]+|[0-9]+)
     |(?P<script>\#script)|(?P<include>\#include)|(?P<soft>:~|\#m(?:in|ax)imi[sz]e)|(?P<call>@)
@@ -34,6 +35,7 @@ _NOTABLE = re.compile(
 )
 _REFUSALS = {
     "reserved": "Names that begin with two underscores are reserved. Choose another name.",
+    "problog": 'That is how ProbLog gives a probability. Write {{ a }}. &chance(a, "0.3").',
     "real": 'A number with a fraction goes in quotes. Write "{}".',
     "script": "A rule book never runs code. Compute the values outside and give them as facts.",
     "call": "A rule book never calls code. Compute the values outside and give them as facts.",

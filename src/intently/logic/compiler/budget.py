@@ -6,7 +6,9 @@ import time
 from intently.errors import InputError
 from intently.logic.program import Source
 
-MAX_SECONDS = 6.0  # Of processor time, so that a busy machine refuses no more than a quiet one.
+# For grounding and compiling together. It is the working thread's processor time, so that a busy
+# machine or a busy program refuses no more than a quiet one.
+MAX_SECONDS = 7.0
 MAX_VARIABLES = 8_000  # In one component; the diagram's operations recurse this deep.
 MAX_DIAGRAM_NODES = 1 << 21
 MAX_STATES = 20_000  # In one component.
@@ -24,16 +26,17 @@ _FORGET = (
 
 
 class Budget:
-    def __init__(self) -> None:
+    def __init__(self, spent_s: float = 0.0) -> None:
+        """`spent_s` went into the steps before, for which the user has waited too."""
         self.source = Source("<rules>", 1, "")  # The statement being worked on.
-        self._seconds = _allowed_seconds()
-        self._deadline = time.process_time() + self._seconds
+        self._seconds = allowed_seconds()
+        self._deadline = time.thread_time() + self._seconds - spent_s
         self._calls = 0
 
     def charge(self, source: Source) -> None:
         """Call before any operation on the diagram that could be slow."""
         self.source = source
-        if time.process_time() > self._deadline:
+        if time.thread_time() > self._deadline:
             remedy = f"{_SPLIT} To wait longer, set {_SECONDS_VARIABLE}."
             raise _refusal(source, f"over {self._seconds:g} s to compile", remedy)
 
@@ -50,7 +53,7 @@ class Budget:
         return _refusal(source, f"over {MAX_STATES:,} states", _FORGET)
 
 
-def _allowed_seconds() -> float:
+def allowed_seconds() -> float:
     text = os.environ.get(_SECONDS_VARIABLE) or MAX_SECONDS
     try:
         return float(text)

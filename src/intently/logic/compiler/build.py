@@ -39,8 +39,8 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def compile_program(program: Program, view: View) -> Compiled:
-    budget = Budget()
+def compile_program(program: Program, view: View, spent_s: float = 0.0) -> Compiled:
+    budget = Budget(spent_s)
     arithmetic = Arithmetic(budget)
     model = Model(Separated(program), view, arithmetic)
 

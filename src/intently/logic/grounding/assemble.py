@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from intently.errors import did_you_mean
 from intently.logic.grounding.instantiate import Instances
@@ -83,6 +83,7 @@ class Assembly:
 
     def atom(self, name: str, source: Source) -> int:
         """The atom with this name, which may be primed. One that nothing defines never holds."""
+        name = re.sub(r"^-('+)", r"\1-", name)  # clingo spells the past of -p as -'p.
         if not name.startswith("'"):
             return self.atoms.get(name) or self.new_atom()
         inner = name[1:]
@@ -118,6 +119,7 @@ class Assembly:
         self._add_choices()
         self._add_impossible()
         self._bound_shared_options()
+        self._forbid_contradictions()
 
     def _add_choices(self) -> None:
         options = defaultdict(list)
@@ -170,6 +172,15 @@ class Assembly:
                     Rule(excess, taken, choice.source, (1,) * len(taken), choice.upper + 1),
                     Rule(0, (choice.body, excess) if choice.body else (excess,), choice.source),
                 ]
+
+    def _forbid_contradictions(self) -> None:
+        """As in clingo, no frame holds both p and its classical negation, -p."""
+        origins = {unquoted(each.arguments[-1]): each.source for each in self.markers(*_DEFINING)}
+        for name, source in origins.items():
+            if name.startswith("-") and name[1:] in origins:
+                comment = f"{name[1:]} and {name} cannot both hold."
+                both = (self.atoms[name[1:]], self.atoms[name])
+                self.rules.append(Rule(0, both, replace(source, comment=comment)))
 
     def _body(self, literals: Iterable[int], statement: Statement) -> tuple[int, ...]:
         translated = {self._literal(literal, statement) for literal in literals}

@@ -63,8 +63,9 @@ def _guarded(
     if "memory" in reply:  # Worded only now, when the failed work has let go of its memory.
         limit = f"needs more than {MAX_MEMORY_BYTES / 1e9:g} GB"
         reply = {"error": str(explosion(progress.statement, limit))}
+    spent_s = time.process_time() - started
     # clingo never frees a term, so a process that did heavy work is not kept.
-    return reply | {"spent": time.process_time() - started > 0.5}
+    return reply | {"seconds": spent_s, "retire": spent_s > 0.5}
 
 
 def _watch(progress: Progress, done: threading.Event, started: float, seconds: float) -> None:
@@ -72,8 +73,8 @@ def _watch(progress: Progress, done: threading.Event, started: float, seconds: f
     while not done.wait(0.05):
         samples[progress.statement] += 1
         if time.process_time() - started > seconds:
-            error = explosion(samples.most_common(1)[0][0], f"takes more than {seconds:g} s")
-            print(json.dumps({"error": str(error), "spent": True}), flush=True)
+            error = explosion(samples.most_common(1)[0][0], f"takes more than {seconds:.3g} s")
+            print(json.dumps({"error": str(error), "retire": True}), flush=True)
             os._exit(0)
 
 

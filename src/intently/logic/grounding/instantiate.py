@@ -70,7 +70,7 @@ def explosion(statement: Statement | None, limit: str) -> InputError:
 
 
 def instantiate(statements: Sequence[Statement], progress: Progress) -> Instances:
-    """Ground the statements. Products are always checked for overflow, and sums near it."""
+    """Ground the statements. Products and #sum are always checked for overflow, + and - near it."""
     calls = Calls(statements, progress)
     instances = _ground(statements, calls, _PRODUCTS)
     texts = [statement.source.text for statement in statements]
@@ -96,7 +96,7 @@ def _ground(
     if instances.disjunctive:
         # To clingo, 'p depends on p, so it saw recursion in an aggregate over the past. Now that
         # the past's atoms are known, they can be declared outright.
-        past = [symbol for symbol in instances.symbols.values() if symbol.startswith("'")]
+        past = [atom for atom in instances.symbols.values() if atom.startswith(("'", "-'"))]
         instances = _run([*lines, " ".join(f"#external {atom}." for atom in past)], calls, defined)
     instances.shows = [(each.shows, each.statement) for each in rewritten if each.shows]
     return instances
@@ -107,7 +107,7 @@ def _rewrite(index: int, calls: Calls, checked: dict[BinaryOperator, str]) -> Re
     node, text = statement.node, statement.source.text
     if text.count(";") > 8:
         node.unpool()  # If its pools multiply out of bounds, they do so here, under its name.
-    if any(sign in text.replace(":-", "") for sign in checked.values()):
+    if any(sign in text.replace(":-", "") for sign in (*checked.values(), "#sum")):
         node = CheckedArithmetic(checked, index)(node)
     return Rewriter(statement, index, node)
 
@@ -153,10 +153,10 @@ def _warning(
     statement, subject = statements[int(match[1]) - 1], match[3]
     if code != MessageCode.AtomUndefined:
         return str(statement.error(f"{match[2].capitalize()}: {subject}. clingo skips that case."))
-    if subject.lstrip("(").startswith("-"):
-        raise statement.error("Classical negation is not supported. Write `not`, or a new atom.")
+    if subject.startswith("("):  # clingo prints -p as (-p).
+        subject = subject[1:-1]
     written = subject.partition("(")[0]
-    name = written.lstrip("'")
+    name = re.sub(r"^(-?)'+", r"\1", written)
     if name.startswith("__"):
         return None
     arities = sorted(arity for other, arity in defined if other == name)

@@ -53,6 +53,21 @@ def words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if word]
 
 
+def variables(text: str) -> set[str]:
+    return {word for word in words(text) if word.lstrip("_'")[0].isupper()}
+
+
+def global_variables(body: Iterable[AST]) -> set[str]:
+    """The variables of a body, other than those local to an aggregate or a condition."""
+    parts = []
+    for atom in (literal.atom for literal in body if literal.ast_type == ASTType.Literal):
+        if atom.ast_type in (ASTType.Aggregate, ASTType.BodyAggregate):
+            parts += [guard.term for guard in (atom.left_guard, atom.right_guard) if guard]
+        else:
+            parts.append(atom)
+    return variables(" ".join(map(str, parts)))
+
+
 def prime_declarations(lines: Iterable[str], defined: Collection[Signature]) -> str:
     """Declare `'p` for every `p` that can hold, without which clingo would take it for false."""
     depths: dict[str, int] = {}
@@ -60,10 +75,14 @@ def prime_declarations(lines: Iterable[str], defined: Collection[Signature]) -> 
         name = word.lstrip("'")
         depths[name] = max(depths.get(name, 0), len(word) - len(name))
     return " ".join(
-        "#external " + "'" * depth + f"{_pattern(name, arity)} : {_pattern(name, arity)}."
+        f"#external {_pattern(_primed(name, depth), arity)} : {_pattern(name, arity)}."
         for name, arity in sorted(defined)
-        for depth in range(1, depths.get(name, 0) + 1)
+        for depth in range(1, depths.get(name.lstrip("-"), 0) + 1)
     )
+
+
+def _primed(name: str, depth: int) -> str:
+    return "-" * name.startswith("-") + "'" * depth + name.lstrip("-")
 
 
 class Rewriter:
@@ -87,7 +106,7 @@ class Rewriter:
         elif kind == ASTType.ShowTerm:
             self._emit(f"__show{self.index}({self._quoted(node.term)})", self._body(node.body))
         elif kind == ASTType.ShowSignature:
-            self.shows = (node.name, node.arity)
+            self.shows = ("-" * (not node.positive) + node.name, node.arity)
         elif kind in (ASTType.Definition, ASTType.Defined):
             self._parts.append(str(node))
         elif str(node) != "#program base.":
@@ -120,7 +139,7 @@ class Rewriter:
 
     def _bridge(self, atom: AST, head: str, marker: str) -> None:
         for name, arity in self._signatures(atom):
-            if name.startswith("'"):
+            if name.lstrip("-").startswith("'"):
                 raise self.statement.error(
                     f"{name} is the past, which a rule cannot change. Use it in a body.", name
                 )
@@ -133,13 +152,13 @@ class Rewriter:
         if literal.sign != Sign.NoSign or literal.atom.ast_type != ASTType.SymbolicAtom:
             raise self.statement.error("A head holds atoms only. Write a constraint instead.")
         atom = literal.atom.symbol
-        if conditions and not _variables(str(atom)):  # It is named even if it can never hold.
+        if conditions and not variables(str(atom)):  # It is named even if it can never hold.
             self._emit(f"__name{self.index}({self._quoted(atom)})", [])
         return atom
 
     def _choice(self, head: AST, body: list[str]) -> None:
         least, most = self._bounds(head)
-        self._variables |= _variables(" ".join(least + most))
+        self._variables |= variables(" ".join(least + most))
         instance = _tuple(sorted(self._variables))
         self._emit(f"__choice{self.index}({instance},{_tuple(least)},{_tuple(most)})", body)
         drawn = f"__choice{self.index}({instance},__Least,__Most)"
@@ -174,27 +193,20 @@ class Rewriter:
             domains = []
             for position, atom in enumerate(atoms):
                 # A variable that the body leaves open ranges over the atoms that can hold.
-                if _variables(atom) - self._variables:
+                if variables(atom) - self._variables:
                     domains.append(f"__domain{self.index}_{position}({atom})")
                     self._emit(f"#external {domains[-1]}", [atom, *body], ":")
             instance = _tuple(sorted(self._variables))
             self._emit(f"__{name}{self.index}({instance},{','.join(arguments)})", domains + body)
 
     def _body(self, literals: Sequence[AST]) -> list[str]:
+        self._variables |= global_variables(literals)
         plain, timed = [], []
         for literal in literals:
-            atom = literal.atom if literal.ast_type == ASTType.Literal else None
-            kind = atom.ast_type if atom is not None else None
-            if atom is not None and kind == ASTType.TheoryAtom:
-                timed.append((Sign(literal.sign), self._operator(atom)))
-                self._variables |= _variables(str(atom.term))
-                continue
-            plain.append(str(literal))
-            if atom is not None and kind in (ASTType.Aggregate, ASTType.BodyAggregate):
-                guards = filter(None, (atom.left_guard, atom.right_guard))
-                self._variables |= _variables(" ".join(str(guard.term) for guard in guards))
-            elif atom is not None:
-                self._variables |= _variables(plain[-1])
+            if literal.ast_type == ASTType.Literal and literal.atom.ast_type == ASTType.TheoryAtom:
+                timed.append((Sign(literal.sign), self._operator(literal.atom)))
+            else:
+                plain.append(str(literal))
         return plain + self._timed(timed, plain)
 
     def _operator(self, atom: AST) -> tuple[str, list[str], list[str]]:
@@ -236,17 +248,20 @@ class Rewriter:
         for term in _alternatives(atom):
             if term.ast_type == ASTType.Function and term.name:
                 signatures.append((term.name, len(term.arguments)))
-            elif words(text := str(term)) == [text] and not _variables(text):
+            elif _is_name(text := str(term)):
                 signatures.append((text, 0))
+            elif term.ast_type == ASTType.UnaryOperation and re.match(r"-\(?[_']*[a-z]", text):
+                signatures += [
+                    (f"-{name}", arity) for name, arity in self._signatures(term.argument)
+                ]
             else:
-                advice = " Write `not`, or a new atom." if text.startswith("-") else ""
-                raise self.statement.error(f"{text} is not an atom.{advice}", text)
+                raise self.statement.error(f"{text} is not an atom.", text)
         return list(dict.fromkeys(signatures))
 
     def _quoted(self, atom: AST) -> str:
         """An atom as a term. A bare name is quoted, or a #const of that name would replace it."""
         texts = [str(term) for term in _alternatives(atom)]
-        terms = [f'"{t}"' if words(t) == [t] and not _variables(t) else t for t in texts]
+        terms = [f'"{t}"' if _is_name(t) else t for t in texts]
         return f"({';'.join(terms)})"
 
 
@@ -254,8 +269,8 @@ def _alternatives(term: AST) -> list[AST]:
     return list(term.arguments) if term.ast_type == ASTType.Pool else [term]
 
 
-def _variables(text: str) -> set[str]:
-    return {word for word in words(text) if word.lstrip("_'")[0].isupper()}
+def _is_name(text: str) -> bool:
+    return words(text) == [text.removeprefix("-")] and not variables(text)
 
 
 def _tuple(terms: Iterable[str]) -> str:
