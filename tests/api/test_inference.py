@@ -75,6 +75,8 @@ def test_a_posterior_is_divided_by_its_training_prior():
     ("table", "message"),
     [
         ({"near": [1], "rian": [1]}, "'rian' names no atom.*Did you mean 'rain'"),
+        ({"near": [1], "light=none": [1]}, r"make light\(none\) an option"),
+        ({"near": [1], "edge(1": [1]}, "needs quotes"),
         ({"near": [1], "light=blue": [1]}, "names no atom"),
         ({"near": [1, 1], "rain": [0.5, 1.2]}, "row 2: rain is 1.2, which is outside 0 to 1"),
         ({"near": [1], "rain": ["wet"]}, "row 1: rain is 'wet'"),
@@ -92,6 +94,33 @@ def test_a_posterior_is_divided_by_its_training_prior():
 def test_bad_evidence_is_refused_with_its_place(table, message):
     with pytest.raises(InputError, match=message):
         infer(LIGHT, table)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a,b\n0.9,\n,\n\n0.2,\n,\n\n", [0.9, 0.5, 0.2, 0.5]),
+        ("a,b\r\r\n0.9,\r\r\n,\r\r\n", [0.9, 0.5]),
+        ('a\n\n0.9\n""\n', [0.5, 0.9, 0.5]),
+        ("time_s,a\n0,0.9\n,\n", [0.9]),
+    ],
+)
+def test_without_keys_a_row_of_empty_cells_is_an_unobserved_frame(text, expected, tmp_path):
+    (tmp_path / "seen.csv").write_bytes(text.encode())
+    answers = infer(RuleText("{ a; b }."), tmp_path / "seen.csv")
+    assert answers["a"].to_list() == pytest.approx(expected)
+
+
+def test_entries_are_named_as_labels_are():
+    book = RuleText('1 { at("New York"; "Rome") } 1. 1 { digit(P, 0..1) } 1 :- P = 1..2.')
+    table = {"at=New York": 0.8, "at=Rome": 0.2, "digit(1)=0": 0.1, "digit(1)=1": 0.9}
+    row = infer(book, table | {"digit(2)": "1.0"}).row(0)
+    assert row[:6] == pytest.approx((0.8, 0.2, 0.1, 0.9, 0, 1))
+
+
+def test_dimacs_columns_go_by_number_or_name():
+    book = RuleText("c 2 PushObj\np cnf 2 1\n1 -2 0\n")
+    assert infer(book, {"1": [0.5], "PushObj": [1]}).row(0) == (1, 1, False)
 
 
 def test_rule_text_is_not_mistaken_for_a_path():
@@ -283,6 +312,35 @@ def test_a_monitor_agrees_with_the_batch(lag_s, live):
     streamed = pl.concat([*steps, monitor.finish()])
     batch = infer(*CROSSING, live=live)
     assert_frame_equal(streamed.sort("track_id", "time_s"), batch.sort("track_id", "time_s"))
+
+
+def random_frame(pick, time_s):
+    """Mostly clean, and sometimes untidy or wrong."""
+
+    def cells(clean, other):
+        return [pick.choice(other if pick.random() < 0.1 else clean) for _ in range(2)]
+
+    return {
+        "track_id": ["a", pick.choice(["b", "b", "b", " b", ""])],
+        "time_s": [time_s, pick.choice([time_s] * 8 + [0.0, None])],
+        "near": cells([0.0, 1.0], [0.5, None]),
+        "rain": cells([0.2, 1.0, None], [1.5, -1.0]),
+        "light": cells(["red", "amber", None], ["GREEN", "blue", "none"]),
+    }
+
+
+@pytest.mark.parametrize("convert", [dict, pl.DataFrame])
+def test_the_shortcut_for_clean_frames_changes_no_answer_and_no_error(convert):
+    def outcome(monitor, frame):
+        try:
+            return monitor.step(frame).rows()
+        except InputError as error:
+            return str(error)
+
+    pick, quick, general = random.Random(0), Monitor(LIGHT), Monitor(LIGHT)
+    for time_s in np.arange(80.0):
+        frame = random_frame(pick, time_s)
+        assert outcome(quick, convert(frame)) == outcome(general, pl.LazyFrame(frame))
 
 
 def follow(*lines):

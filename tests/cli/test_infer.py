@@ -59,6 +59,12 @@ def test_options_that_make_no_sense_are_refused(options, message):
         run("infer", *LAWN, *options.split())
 
 
+def test_the_answers_never_replace_the_evidence(tmp_path):
+    (seen := tmp_path / "seen.csv").write_text("rain\n1\n")
+    with pytest.raises(InputError, match="replace the evidence"):
+        run("infer", LAWN[0], seen, "--out", seen)
+
+
 def test_a_conflict_is_a_warning_with_the_row_of_the_file(tmp_path):
     (tmp_path / "seen.csv").write_text("rain,wet\nyes,yes\nTRUE,0\n")
     result = run("infer", LAWN[0], tmp_path / "seen.csv", "--out", tmp_path / "out.csv")

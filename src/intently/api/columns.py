@@ -1,9 +1,8 @@
 """What the columns of an evidence table mean, checked cell by cell."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,7 @@ from intently.errors import InputError, did_you_mean
 from intently.formats.tables import Table
 from intently.logic.book import RuleBook
 from intently.logic.channels import Channel
-from intently.logic.parse import split_term, unquoted
+from intently.logic.parse import split_term
 
 KEYS = ("track_id", "time_s")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -27,7 +26,7 @@ class ColumnReader:
     """Reads tables of evidence for one book. `priors` has classifiers' shares in training."""
 
     def __init__(self, book: RuleBook, priors: Priors = None) -> None:
-        self.book, self.priors = book, dict(priors or {})
+        self.book, self.priors, self.groups = book, dict(priors or {}), book.vocabulary.groups
         for name, prior in self.priors.items():
             if not book.accepts(name) or name in book.inputs:
                 raise InputError(f"The prior {name!r} names no atom, sensor or group's member.")
@@ -36,7 +35,7 @@ class ColumnReader:
 
     def read(self, table: Table) -> tuple[Columns, tuple[Channel, ...]]:
         """The engine's columns, in the table's order of rows, and the readings they make up."""
-        table = self._in_books_case(table)
+        table = self._in_books_spelling(table)
         columns: Columns = {}
         channels, entries = [], defaultdict(list)
         for name in (name for name in table.frame.columns if name not in KEYS):
@@ -56,15 +55,20 @@ class ColumnReader:
         channels += [self._distribution(table, *group, columns) for group in entries.items()]
         return columns, tuple(channels)
 
-    def _in_books_case(self, table: Table) -> Table:
-        """Atoms start in lower case, while spreadsheets often capitalize a header."""
+    def _in_books_spelling(self, table: Table) -> Table:
+        """Spreadsheets often capitalize a header, and a DIMACS variable goes by its number."""
 
         def known(name: str) -> bool:
             return self.book.accepts(name) or name in self.groups
 
-        names = [name for name in table.frame.columns if name not in KEYS and not known(name)]
-        renames = {name.lower(): name for name in names if known(name.lower())}
-        free = {name: lower for lower, name in renames.items() if lower not in table}
+        renames = {}
+        for name in table.frame.columns:
+            if name not in KEYS and not known(name):
+                spellings = (name[0].lower() + name[1:], name.lower())
+                for spelling in filter(known, [f"x({name})"] if name.isdigit() else spellings):
+                    renames[spelling] = name
+                    break
+        free = {name: spelling for spelling, name in renames.items() if spelling not in table}
         return replace(table, frame=table.frame.rename(free)) if free else table
 
     def _reading(self, table: Table, name: str) -> NDArray[np.float64]:
@@ -74,43 +78,42 @@ class ColumnReader:
         for_it, against = values / self.priors[name], (1 - values) / (1 - self.priors[name])
         return for_it / (for_it + against)
 
-    @cached_property
-    def groups(self) -> dict[str, dict[str, str]]:
-        """Each group's atoms by label: `at(3,red)` is `red` in `at(3)`, and `3,red` in `at`."""
-        groups: dict[str, dict[str, str]] = defaultdict(dict)
-        for atom in self.book.atoms:
-            predicate, arguments = split_term(atom)
-            for fixed in range(len(arguments)):
-                group = f"{predicate}({','.join(arguments[:fixed])})" if fixed else predicate
-                groups[group][",".join(map(unquoted, arguments[fixed:]))] = atom
-        return dict(groups)
+    def _remedy(self, name: str) -> str:
+        """For a column that means nothing."""
+        group, equals, member = name.partition("=")
+        if name.count("(") > name.count(")"):
+            return ' In a CSV header, a name with a comma needs quotes, as in "edge(1,2)".'
+        if name.startswith("{"):
+            return " To stream JSON Lines, give - as the evidence and the file as standard input."
+        if member == "none" and group in self.groups:
+            return (
+                f" To weigh that outcome, make {group}(none) an option of a 1 {{ ... }} 1 choice."
+            )
+        known = self.book.vocabulary.column_names(bool(equals))
+        close = did_you_mean(name.lower(), known if equals else [*known, *self.groups, *KEYS])
+        return close or " Rename it or remove it."
 
     def _labels(self, table: Table, name: str) -> tuple[Channel, Columns]:
         members = self.groups.get(name.replace(" ", ""))
         if members is None:
-            known = [*self.book.atoms, *(s.name for s in self.book.program.sensors), *self.groups]
-            entries = (f"{group}={label}" for group in self.groups for label in self.groups[group])
-            remedy = did_you_mean(name.lower(), entries if "=" in name else [*known, *KEYS])
             raise InputError(
                 f"{table.name}: the column {name!r} names no atom, sensor or group of the rule "
-                f"book.{remedy or ' Rename it or remove it.'}"
+                f"book.{self._remedy(name)}"
             )
         is_input = any(atom in self.book.inputs for atom in members.values())
         cells = table.text(name, filled=is_input)
         codes = np.full(len(cells), np.nan)
         for label in cells.drop_nulls().unique(maintain_order=True):
             rows = (cells == label).fill_null(False).to_numpy()
-            if (member := label if label in members else label.lower()) in (*members, "none"):
+            member = label if label in members else label.lower().removesuffix(".0")
+            if member in (*members, "none"):
                 codes[rows] = [*members, "none"].index(member)
             elif is_input or label.lower() not in _EMPTY:
                 remedy = (
                     did_you_mean(label, members) or f" Use one of {', '.join([*members][:20])}."
                 )
                 table.refuse(int(rows.argmax()), f"{name} is {label[:40]!r}.{remedy}")
-        columns = {
-            atom: np.where(np.isnan(codes), np.nan, codes == code)
-            for code, atom in enumerate(members.values())
-        }
+        columns = one_hot(members.values(), codes)
         return Channel(name, tuple(columns), tuple(members), is_input), columns
 
     def _rivals(self, atom: int) -> tuple[int, ...] | str:
@@ -147,6 +150,12 @@ class ColumnReader:
                 if name not in self.priors:
                     raise InputError(f"{name} has no prior. Give one for each member of its group.")
                 yield name, columns[name] / self.priors[name]
+
+
+def one_hot(atoms: Iterable[str], codes: NDArray[np.float64]) -> Columns:
+    """Each atom's column, from each row's place among the atoms; NaN is unobserved."""
+    unobserved = 0 * codes
+    return {atom: unobserved + (codes == code) for code, atom in enumerate(atoms)}
 
 
 def probabilities(table: Table, name: str) -> NDArray[np.float64]:

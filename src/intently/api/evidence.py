@@ -34,7 +34,7 @@ class EvidenceTable:
 
     def aligned(self, source: TableSource, atoms: Sequence[str]) -> NDArray[np.float64]:
         """(rows, atoms) from another table with the same rows; NaN for an atom that it lacks."""
-        table = open_table(source, KEYS)
+        table = open_table(source, KEYS, by_position=True)
         if table.frame.height != len(self.order):
             raise InputError(
                 f"{table.name} has {table.frame.height} rows. It needs one for each of the "
@@ -52,7 +52,8 @@ class EvidenceTable:
         """Answers for the evidence's rows, in the table's order and beside its keys."""
         if clash := set(columns) & set(self.keys.columns):
             raise InputError(f"An atom is named {clash.pop()}, like a column of keys. Rename it.")
-        back = np.argsort(self.order, kind="stable")
+        back = np.empty_like(self.order)
+        back[self.order] = np.arange(len(back))
         answers = (pl.Series(name, each[back], nan_to_null=True) for name, each in columns.items())
         return pl.DataFrame([*self.keys, *answers])
 
@@ -94,7 +95,7 @@ class EvidenceTable:
 
 def read_evidence(book: RuleBook, source: TableSource, priors: Priors = None) -> EvidenceTable:
     """Check a table against a book. `priors` has each classifier column's share in training."""
-    table = open_table(source, KEYS)
+    table = open_table(source, KEYS, by_position=True)
     columns, channels = ColumnReader(book, priors).read(table)
     keys = [table.text("track_id", filled=True).alias("track_id")] if "track_id" in table else []
     subjects = _subject_numbers(keys[0]) if keys else np.zeros(table.frame.height, np.int64)

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from intently.api.columns import KEYS, ColumnReader, Priors
+from intently.api.columns import KEYS, ColumnReader, Columns, Priors
+from intently.api.columns_clean import CleanFrames, Keys
 from intently.api.inference import Constants, Rules, as_book
 from intently.errors import InputError
 from intently.formats.tables import Table, TableSource, open_table
@@ -15,6 +18,7 @@ from intently.logic.book import Atoms
 from intently.logic.stream import Step
 
 MAX_LINE_BYTES = 1_000_000
+_MAX_LAYOUTS = 64
 
 
 class Monitor:
@@ -38,17 +42,18 @@ class Monitor:
         self._reader, self._best = ColumnReader(book, priors), best
         self._stream = book.stream(lag_s, atoms, best=best)
         self._last_s: dict[str | None, float] = {}
+        self._layouts: dict[tuple[str, ...], CleanFrames] = {}  # By the names of their columns.
         for name in {*KEYS, "inconsistent"} & {*self._stream.atoms}:
             raise InputError(f"The answers have their own column {name!r}. Rename that atom.")
 
     def step(self, frames: TableSource | Mapping[str, Any]) -> pl.DataFrame:
         """A table with one row per subject, or one subject's row as a dictionary."""
-        return self._step(open_table(frames, KEYS))
+        return self._table(self._clean_step(frames) or self._step(open_table(frames, KEYS)))
 
     def finish(self, track_ids: Iterable[str] | None = None) -> pl.DataFrame:
         """Forget these subjects, or all, and answer their rows that were waiting out the lag."""
         named = [track_ids] if isinstance(track_ids, str) else track_ids
-        return self._finish([*self._last_s] if named is None else [*map(str, named)])
+        return self._table(self._finish([*self._last_s] if named is None else [*map(str, named)]))
 
     def follow(self, lines: BinaryIO, name: str = "standard input") -> Iterator[dict[str, Any]]:
         """Answer JSON Lines, a frame to a line. `"_end": true` marks a subject's last line."""
@@ -67,31 +72,51 @@ class Monitor:
 
     def _line(self, frame: dict[str, Any], name: str, number: int) -> Iterator[dict[str, Any]]:
         ends = frame.pop("_end", False)
-        cells = pl.DataFrame({column: [value] for column, value in frame.items()})
-        table = Table(cells, name, np.array([number]))
-        if not ends or frame.keys() - {"track_id"}:
-            yield from self._step(table).iter_rows(named=True)
-        if ends:
-            yield from self._finish(_keys(table)).iter_rows(named=True)
 
-    def _step(self, table: Table) -> pl.DataFrame:
-        keys, (columns, _) = _keys(table), self._reader.read(table)
-        if "time_s" in table:
-            time_s = table.numbers("time_s", filled=True)
-        else:
+        def table() -> Table:
+            cells = pl.DataFrame({column: [value] for column, value in frame.items()})
+            return Table(cells, name, np.array([number]))
+
+        if not ends or frame.keys() - {"track_id"}:
+            step = self._clean_step(frame) or self._step(table())
+            yield from self._table(step).iter_rows(named=True)
+        if ends:
+            yield from self._table(self._finish(_keys(table()))).iter_rows(named=True)
+
+    def _step(self, table: Table) -> Step:
+        keys, (columns, channels) = _keys(table), self._reader.read(table)
+        time_s = table.numbers("time_s", filled=True) if "time_s" in table else None
+        step = self._advance(keys, time_s, columns)
+        if not self._reader.priors and len(self._layouts) < _MAX_LAYOUTS:
+            names = tuple(table.frame.columns)
+            self._layouts[names] = CleanFrames(names, channels)
+        return step
+
+    def _clean_step(self, frames: Any) -> Step | None:
+        """None unless the frames are clean and have the columns of an earlier step."""
+        if isinstance(frames, pl.DataFrame):
+            frames = {each.name: _array(each) for each in frames.get_columns()}
+        layout = self._layouts.get(tuple(frames)) if isinstance(frames, dict) else None
+        if layout and (found := layout.read(frames)):
+            with suppress(InputError):  # The stream is as it was, and `_step` finds the place.
+                return self._advance(*found)
+        return None
+
+    def _advance(self, keys: Keys, time_s: NDArray | None, columns: Columns) -> Step:
+        if time_s is None:
             time_s = np.array([self._last_s.get(key, -1.0) + 1 for key in keys])
         step = self._stream.step(keys, time_s, columns)
-        self._last_s.update(zip(keys, time_s, strict=True))
-        return self._table(step)
+        self._last_s.update(zip(keys, time_s.tolist(), strict=True))
+        return step
 
-    def _finish(self, keys: list[str | None]) -> pl.DataFrame:
+    def _finish(self, keys: Keys) -> Step:
         for key in keys:
             self._last_s.pop(key, None)
-        return self._table(self._stream.finish(keys))
+        return self._stream.finish(keys)
 
     def _table(self, step: Step) -> pl.DataFrame:
         values = step.holds.astype(np.int8) if self._best else step.probability
-        answers = zip(step.atoms, values.T, strict=True)
+        answers = zip(step.atoms, values.T.copy(), strict=True)
         return pl.DataFrame(
             [
                 pl.Series("track_id", step.keys, pl.String),
@@ -102,7 +127,11 @@ class Monitor:
         )
 
 
-def _keys(table: Table) -> list[str | None]:
+def _array(cells: pl.Series) -> Any:
+    return cells.to_numpy() if cells.dtype == pl.Float64 else cells.to_list()
+
+
+def _keys(table: Table) -> Keys:
     if "track_id" in table:
         return table.text("track_id", filled=True).to_list()
     return [None] * max(table.frame.height, 1)

@@ -73,6 +73,8 @@ def infer(
         name: value for name, value in locals().items() if value is not None and value is not False
     }
     question = _question(given, streams=str(evidence) == "-")
+    if out and evidence and out.resolve() == evidence.resolve():
+        raise InputError(f"The answers would replace the evidence, {out}. Choose another output.")
     settings: dict[str, Any] = {"priors": _priors(prior), "constants": constants(const)}
     if question == "standard input":
         return _stream(rules, lag_s=lag or 0.0, best=best, atoms=atom, **settings)

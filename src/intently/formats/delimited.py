@@ -60,6 +60,12 @@ def read_delimited(
         raise InputError(f"{path} is not a readable table: {_cause(error)}") from error
 
 
+def bare_lines(path: Path) -> list[int]:
+    """The numbers of the lines that hold nothing, not even a separator."""
+    lines = re.split(rb"\r*\n|\r", read_bytes(path))
+    return [number for number, line in enumerate(lines, start=1) if not line.strip()]
+
+
 def check_size(path: Path, cells: int) -> None:
     if cells > MAX_CELLS:
         raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it into smaller parts.")

@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 
 from intently.errors import InputError, did_you_mean
 from intently.files import staged_file
-from intently.formats.delimited import check_size, read_delimited, read_header, simplified
+from intently.formats.delimited import (
+    bare_lines,
+    check_size,
+    read_delimited,
+    read_header,
+    simplified,
+)
 from intently.formats.sources import extension, read_bytes
 
 TableSource = Any  # A path, or a Polars, pandas or Arrow table.
@@ -139,9 +145,17 @@ class Table:
 
 
 def open_table(
-    source: TableSource, known: Collection[str] = (), numbers: Collection[str] = ()
+    source: TableSource,
+    known: Collection[str] = (),
+    numbers: Collection[str] = (),
+    *,
+    by_position: bool = False,
 ) -> Table:
-    """Load a table. Columns in `known` take that spelling; `numbers` is only a hint, for speed."""
+    """Load a table. Columns in `known` take that spelling; `numbers` is only a hint, for speed.
+
+    With `by_position`, a table with none of the `known` columns keeps its rows of empty cells,
+    since a row's place is then all that identifies it.
+    """
     if not is_path(source):
         frame, name, first_row, decimal_comma = _as_polars(source), "The table", 1, False
         names = frame.columns
@@ -158,7 +172,12 @@ def open_table(
             raise InputError(f"{name} has two columns named {column!r}. Remove or rename one.")
     frame = frame.select(pl.nth(i).alias(column) for i, column in enumerate(spelled) if column)
     table = Table(frame, name, np.arange(frame.height) + first_row, decimal_comma)
-    return table if frame.is_empty() or first_row == 1 else _data_rows(table)
+    if frame.is_empty() or first_row == 1:
+        return table
+    if by_position and not any(column in table for column in known):
+        blank = _blank_rows(frame) & (len(names) > 1)
+        return table.where(~np.isin(table.rows, bare_lines(path))) if blank.any() else table
+    return _data_rows(table)
 
 
 def column_names(path: Path, known: Collection[str]) -> list[str]:

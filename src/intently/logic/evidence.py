@@ -1,12 +1,15 @@
 """Evidence, and what each of its columns says about a rule book."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from intently.errors import InputError, did_you_mean
+from intently.logic.parse import split_term, unquoted
 from intently.logic.program import Program, Sensor
 
 _MAX_TIME_S = 1e20
@@ -123,9 +126,28 @@ class Vocabulary:
         if name in self._sensors:
             return [Column(name, sensor.atom, sensor=sensor) for sensor in self._sensors[name]]
         group, equals, member = name.partition("=")
-        if equals and (atom := self._find(f"{group}({member})")):
-            return [Column(name, atom, is_entry=True)]
-        return []
+        if not equals:
+            return []
+        written = self.groups.get(group.replace(" ", ""), {}).get(member.strip())
+        atom = self._find(written or f"{group}({member})")
+        return [Column(name, atom, is_entry=True)] if atom else []
+
+    @cached_property
+    def groups(self) -> dict[str, dict[str, str]]:
+        """Each group's atoms by label: `at(3,red)` is `red` in `at(3)`, and `3,red` in `at`."""
+        groups: dict[str, dict[str, str]] = defaultdict(dict)
+        for atom in self._atoms:
+            predicate, arguments = split_term(atom)
+            for fixed in range(len(arguments)):
+                group = f"{predicate}({','.join(arguments[:fixed])})" if fixed else predicate
+                groups[group][",".join(map(unquoted, arguments[fixed:]))] = atom
+        return dict(groups)
+
+    def column_names(self, entries: bool) -> list[str]:
+        """The entries of distributions, or else the atoms and sensors."""
+        if entries:
+            return [f"{group}={label}" for group, labels in self.groups.items() for label in labels]
+        return [*self._atoms, *self._sensors]
 
     def bind(self, names: Iterable[str]) -> Binding:
         binding = Binding()
@@ -141,9 +163,7 @@ class Vocabulary:
         return self._atoms.get(name) or self._atoms.get(name.replace(" ", ""), 0)
 
     def _refuse(self, name: str) -> list[Column]:
-        entries = [atom.replace("(", "=", 1)[:-1] for atom in self._atoms if atom.endswith(")")]
-        known = entries if "=" in name else [*self._atoms, *self._sensors]
-        remedy = did_you_mean(name, known) or " Rename it or leave it out."
+        remedy = did_you_mean(name, self.column_names("=" in name)) or " Rename it or leave it out."
         raise InputError(
             f"Evidence column {name!r} names no atom or sensor of the rule book.{remedy}"
         )
