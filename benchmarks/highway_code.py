@@ -21,7 +21,7 @@ from intently.driving import analysis
 from intently.scene import Scene, Sign, SignKind
 
 DLR_UT = SHARED / "data/driving/dlr_ut"
-FIRST_SEED = 1000  # The tests, and the work on the rule books, use lower ones.
+FIRST_SEED = 2000  # The tests, and the work on the rule books, use lower ones.
 SCENES = 10
 # Position noise in meters, and the share of rows lost.
 CONDITIONS = {"clean": (0.02, 0.0), "noisy": (0.3, 0.2), "very noisy": (1.0, 0.2)}

@@ -27,10 +27,10 @@ rule(wrong_way; forbidden_turn; wrong_lane; red_light; stop_sign).
 #external roundabout.  &say(roundabout, "the junction is a roundabout").
 
 #external below(to_line_m, signal_m).
-#external below(to_line_m, 0).
+#external below(to_line_m, -4).
 #external above(off_lane_m(M), off_m) : way(M).
-#external above(path_lead(M), 1) : side(M).
-#external above(path_lead(M), 6) : way(M).
+#external above(path_lead(S), (1; 6)) : side(S).
+#external above(path_lead(straight), 8).
 #external above(steering_deg_per_s(S), 10) : side(S).
 #external above(braking_to_stop_mps2, hard_braking_mps2).
 #external below(acceleration_mps2, 0).
@@ -42,11 +42,16 @@ at_junction :- motorized, rolling, not roundabout, phase(traverse).
 % This near the line, an indicator announces a turn rather than a change of lane.
 about_to(S) :- at_junction, phase(approach), indicating(S), side(S).
 
+committed :- at_junction, below(to_line_m, -4).
+
 % It has begun to steer into the turn. `path_lead` is how much better that way fits than the next.
-about_to(S) :- at_junction, below(to_line_m, 0), above(steering_deg_per_s(S), 10), above(path_lead(S), 1).
+about_to(S) :- committed, above(steering_deg_per_s(S), 10), above(path_lead(S), 1).
 
 % Its course fits that way far better than any other.
-about_to(M) :- at_junction, below(to_line_m, 0), above(path_lead(M), 6).
+about_to(S) :- committed, above(path_lead(S), 6).
+
+% A turn may begin late, so going straight on takes more to show.
+about_to(straight) :- committed, above(path_lead(straight), 8).
 
 % The lane that it entered from is remembered through the junction.
 out_of_lane(M) :- phase(approach), above(off_lane_m(M), off_m).
@@ -94,7 +99,9 @@ warn(R, M) :- danger(R, M), not 'warned(R).
 &say(unlinked(M), "no lane of its road leads {}", M) :- way(M).
 &say(one_way_against(M), "going {} leads against a one-way street", M) :- way(M).
 &say(inferred(M), "the way {} is inferred from traffic", M) :- way(M).
-&say(below(to_line_m, X), "its front is less than {} m before the line", X).
+&say(below(to_line_m, signal_m), "its front is less than {} m before the line", signal_m).
+&say(below(to_line_m, -4), "its front is more than 4 m past the line").
+&say(committed, "it has driven into the junction").
 &say(above(off_lane_m(M), X), "it is more than {} m from a lane for going {}", X, M).
 &say(above(path_lead(M), X), "its course fits going {} best, by more than {}", M, X).
 &say(above(steering_deg_per_s(S), X), "it is steering {} at more than {}° a second", S, X).
