@@ -41,7 +41,8 @@ activity(wait_for_green) :- driver(approach), light(halt(own)), motion(standing)
 activity(slow_for_red) :- driver(approach), light(halt(own)), motion(braking).
 held_by_light :- driver(approach), light(halt(own)).
 activity(wait_for_gap) :- motion(held_up), not held_by_light, not driver(exit).
-activity(go) :- not activity(wait_for_green), not activity(slow_for_red), not activity(wait_for_gap).
+activity(go) :- not activity(wait_for_green), not activity(slow_for_red),
+    not activity(wait_for_gap).
 :- not light(own,red), not light(cross,red).
 #show maneuver/1.  #show activity/1.
 """

@@ -14,7 +14,7 @@ from intently.logic.audit.statistics import wilson_interval
 from intently.logic.parse import split_term
 
 STATUSES = ("faulty", "tied", "healthy", "self_checked", "unchecked")
-_PROPOSALS = {
+_PROPOSALS: dict[str, pl.DataType | type[pl.DataType]] = {
     "proposal": pl.String,
     "sensors": pl.List(pl.String),
     "text": pl.String,
@@ -27,7 +27,7 @@ def sensors_table(found: SensorAudit, subject_ids: Sequence[str] | None) -> pl.D
     members, timetable = found.panel.members, found.timetable
     faults = [found.faults.get(index) for index in range(len(members))]
     subjects = [_subject(fault, found, subject_ids) for fault in faults]
-    ends = [fault and fault.stretch.end for fault in faults]
+    ends = [fault.stretch.end if fault else None for fault in faults]
     columns = {
         "sensor": [member.name for member in members],
         "fault": [fault.kind if fault else "none" for fault in faults],

@@ -24,7 +24,7 @@ _STYLE = """
 #health details .wide { margin: 0 -12px; }
 #health td.number small { display: block; }
 pre { overflow-x: auto; padding: 8px; border-radius: 6px; background: var(--wash); }
-svg { display: block; width: 100%; min-width: 760px; font-size: 11px; }
+svg { display: block; width: 100%; height: auto; min-width: 760px; font-size: 11px; }
 svg text { fill: var(--quiet); }
 svg rect { shape-rendering: crispEdges; }
 .ground { fill: var(--wash); }

@@ -7,6 +7,8 @@ from html import escape
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.report.svg import svg, text
+
 _WIDTH = 1120
 _LEFT, _RIGHT = 190, 1100
 _BINS = 182
@@ -37,7 +39,7 @@ def error_strips(histories: Histories) -> str:
         seen = np.bincount(bins, ~histories.missing[at], count)
         shades = np.bincount(bins, histories.wrong[at], count) / np.maximum(seen, 1) / _FULL_SHADE
         gaps = (rows - seen) / np.maximum(rows, 1)
-        parts += [_text(_LEFT - 10, top + 12, _short(name), "end")]
+        parts += [text(_LEFT - 10, top + 12, _short(name), "end")]
         parts += [_box(_LEFT, top, _RIGHT - _LEFT, _STRIP - 4, "ground")]
         for kind, values in (("gap", gaps), ("marked", shades.clip(0, 1))):
             for index in np.flatnonzero(values > 0.02):
@@ -46,8 +48,9 @@ def error_strips(histories: Histories) -> str:
     bottom = len(histories.sensors) * _STRIP + 12
     for tick in _ticks(low, high):
         label = f"{tick:.12g} s" if histories.in_seconds else f"row {tick:,.0f}"
-        parts.append(_text(_LEFT + (tick - low) / (high - low) * (_RIGHT - _LEFT), bottom, label))
-    return _svg("When each sensor was wrong", bottom + 6, parts)
+        x = _LEFT + (tick - low) / (high - low) * (_RIGHT - _LEFT)
+        parts.append(text(x, bottom, label, "middle"))
+    return svg(parts, _WIDTH, bottom + 6, "When each sensor was wrong")
 
 
 def gain_bars(
@@ -64,7 +67,7 @@ def gain_bars(
     parts, pitch = [], (_RIGHT - left) / len(names)
     for tick in _ticks(low, high):
         parts += [_box(left, y_of(tick), _RIGHT - left, 1, "rule")]
-        parts += [_text(left - 8, y_of(tick) + 4, form.format(tick), "end")]
+        parts += [text(left - 8, y_of(tick) + 4, form.format(tick), "end")]
     parts.append(_box(left, y_of(base), _RIGHT - left, 1, "base"))
     for at, (name, value) in enumerate(zip(names, values, strict=True)):
         x, width = left + (at + 0.5) * pitch, min(max(pitch * 0.7, 1.5), 40)
@@ -73,8 +76,8 @@ def gain_bars(
         parts.append(_box(x - width / 2, ends[0], width, max(ends[1] - ends[0], 1), kind, tip=tip))
         if len(names) <= _NAMED_BARS or at == values.argmax():
             turn = f'transform="rotate(-25 {x:.1f} {bottom + 14})"'
-            parts.append(_text(x, bottom + 14, _short(name), "end", turn))
-    return _svg(title, bottom + 80, parts)
+            parts.append(f"<g {turn}>{text(x, bottom + 14, _short(name), 'end')}</g>")
+    return svg(parts, _WIDTH, bottom + 80, title)
 
 
 def _ticks(low: float, high: float) -> NDArray:
@@ -89,18 +92,9 @@ def _short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
-def _svg(title: str, height: float, parts: Sequence[str]) -> str:
-    head = f'<svg role="img" aria-label="{escape(title)}" viewBox="0 0 {_WIDTH} {height}">'
-    return f"{head}{''.join(parts)}</svg>"
-
-
 def _box(
     x: float, y: float, width: float, height: float, kind: str, more: str = "", tip: str = ""
 ) -> str:
     place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
     title = f"<title>{escape(tip)}</title>" if tip else ""
     return f'<rect class="{kind}" {place} {more}>{title}</rect>'
-
-
-def _text(x: float, y: float, text: str, anchor: str = "middle", more: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" {more}>{escape(text)}</text>'

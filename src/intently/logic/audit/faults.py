@@ -77,10 +77,8 @@ class Case:
         sides = (~self.expected, self.expected)
         seen = [self.weights[self.wrong & at].sum() / (self.weights[at].sum() + 1) for at in sides]
         levels = [*np.multiply.outer(_NOISE_LEVELS, [(1, 1), (1, 0), (0, 1)]).reshape(-1, 2), seen]
-        levels = [
-            np.maximum(np.divide(each, max(sum(each) / 0.9, 1)), self.allowed) for each in levels
-        ]
-        gains = (self._log_likelihood(self.wrong, rates) - self._healthy for rates in levels)
+        usable = [np.maximum(np.divide(at, max(sum(at) / 0.9, 1)), self.allowed) for at in levels]
+        gains = (self._log_likelihood(self.wrong, rates) - self._healthy for rates in usable)
         stretches = (self.timetable.search(each, self.burstiness) for each in gains)
         stretch = max(stretches, key=lambda each: each.score)
         fault = Fault("noisy", stretch, stretch.score / self.burstiness)
@@ -104,7 +102,7 @@ class Case:
             yield from self._confirmed(Fault("inverted", stretch, stretch.score))
 
     def _confirmed(self, fault: Fault) -> Iterator[Fault]:
-        """The fault, if it is more than one of the bursts of errors that the sensor makes anyway."""
+        """The fault, if it is more than one of the sensor's usual bursts of errors."""
         usual = self._burstiness(self.wrong & ~fault.stretch.rows)
         if self.weights[self.wrong & fault.stretch.rows].sum() >= _FEWEST_WRONG * usual:
             yield replace(fault, score=fault.score / usual)

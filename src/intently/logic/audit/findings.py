@@ -26,7 +26,7 @@ _FEWEST_REPORTED = 3.0
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SensorAudit:
-    """Arrays have a row per sensor, in the order of `panel.members`, and are of readings as given."""
+    """Arrays have a row for each of `panel.members`, and describe the readings as given."""
 
     panel: Panel
     timetable: Timetable
@@ -104,7 +104,7 @@ def audit_sensors(
     for tie in inquest.ties:  # The fit's choice among them is arbitrary.
         mended_rates[tie] = inquest.fit.rates[tie].mean()
         unexplained += sorted(set(tie) - inquest.explained)
-    self_checked = _self_checked(inquest, checks.any(axis=1))
+    self_checked = _self_checked(inquest, checks.sum(axis=1) > 0)
     loose = np.flatnonzero(self_checked | ~checks.any(axis=1)).tolist()
     return SensorAudit(
         panel=given,

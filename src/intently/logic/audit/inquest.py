@@ -141,7 +141,7 @@ class Inquest:
         examined += [suspect] * bool(examined or dispute.patterned or self._bursty(suspect))
         rates = self.fit.rates.copy()
         rates[parties] = np.minimum(rates[parties], self.allowed[parties])
-        found = {}
+        found: dict[int, Fault] = {}
         for sensor in (sensor for sensor in examined if sensor not in self.faults):
             odds = self.panel.without(self.panel.kin(sensor)).hear(rates).odds[sensor]
             case = self.case(sensor, odds)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -186,7 +187,7 @@ def convene(book: RuleBook, evidence: Evidence, channels: Sequence[Channel] = ()
         raise InputError("There are no readings to audit. Give rows, and a column besides inputs.")
     read = [book.vocabulary.meaning(name)[0] for name in columns]
     readings = np.array(list(columns.values()), np.float32)
-    check_range(readings, read, 0)
+    check_range(cast(Floats, readings), read, 0)
     members = tuple(_member(column, groups.get(column.name)) for column in read)
     return _grouped(Panel(book, replace(evidence, columns=inputs), members, readings))
 
@@ -196,7 +197,8 @@ def _grouped(panel: Panel) -> Panel:
 
     They most likely come from one classifier, and would otherwise vouch for each other.
     """
-    members, readers = list(panel.members), defaultdict(list)
+    members = list(panel.members)
+    readers: dict[int, list[int]] = defaultdict(list)
     for index, member in enumerate(members):
         readers[member.sensor.atom] += [index] * (member.group is None)
     for choice in (each for each in panel.book.program.choices if each.upper == 1):
