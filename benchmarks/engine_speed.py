@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 import clingo
 import numpy as np
+import polars as pl
 from hmmlearn.base import BaseHMM
 
 from benchmarks import SHARED, Scoreboard
+from intently import Monitor
 from intently.logic import Evidence, RuleBook, load_rules
 
 JUNCTION = SHARED / "bench/junction.lp"
@@ -87,6 +89,24 @@ def own_rate(book: RuleBook, subjects: int, frames: int, repeats: int = 5) -> fl
     return subjects * frames / fastest(lambda: book.smooth(evidence), repeats)
 
 
+def streaming(board: Scoreboard, book: RuleBook) -> None:
+    board.section("Median streaming step for 50 subjects")
+    ids, columns = [f"car {n}" for n in range(50)], noisy_evidence(book, 50, 1).columns
+    frames = [{"track_id": ids, "time_s": np.full(50, n / 10), **columns} for n in range(1000)]
+    stream = book.stream()
+    for name, step, given in (
+        ("Stream, on arrays", lambda frame: stream.step(ids, frame["time_s"], columns), frames),
+        ("Monitor, on a dictionary of arrays", Monitor(book).step, frames),
+        ("Monitor, on a Polars table", Monitor(book).step, map(pl.DataFrame, frames)),
+    ):
+        times = []
+        for frame in given:
+            started = time.perf_counter()
+            step(frame)
+            times.append(time.perf_counter() - started)
+        board.at_most(name, 1000 * float(np.median(times)), 1, "{:.2f} ms")
+
+
 def main() -> None:
     board, book, rate = Scoreboard(), load_rules(JUNCTION), "{:,.0f}"
     board.section("Smoothing 256 subjects of 400 frames, frames/s")
@@ -107,13 +127,7 @@ def main() -> None:
         board.note("hmmlearn", by_hmmlearn, rate)
         board.at_least(f"times hmmlearn, {frames:,} frames", own / by_hmmlearn, 2, "{:.2f}")
 
-    board.section("Streaming")
-    stream, columns, times = book.stream(), noisy_evidence(book, 50, 1).columns, []
-    for step in range(1000):
-        started = time.perf_counter()
-        stream.step(range(50), step / 10, columns)
-        times.append(time.perf_counter() - started)
-    board.at_most("median step for 50 subjects", 1000 * float(np.median(times)), 1, "{:.2f} ms")
+    streaming(board, book)
     board.finish()
 
 

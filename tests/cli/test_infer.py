@@ -65,6 +65,13 @@ def test_the_answers_never_replace_the_evidence(tmp_path):
         run("infer", LAWN[0], seen, "--out", seen)
 
 
+def test_times_since_1970_are_printed_in_full(tmp_path):
+    (seen := tmp_path / "seen.csv").write_text("time_s,rain,wet\n1700000000.1,1,0\n")
+    result = run("infer", LAWN[0], seen)
+    assert "1700000000.1 " in result.stdout
+    assert "rain reads 1 at 1700000000.1 s" in result.stderr
+
+
 def test_a_conflict_is_a_warning_with_the_row_of_the_file(tmp_path):
     (tmp_path / "seen.csv").write_text("rain,wet\nyes,yes\nTRUE,0\n")
     result = run("infer", LAWN[0], tmp_path / "seen.csv", "--out", tmp_path / "out.csv")

@@ -71,10 +71,7 @@ def check_rules(
 
 
 def _size(book: RuleBook) -> tuple[int, int]:
-    program = book.program
-    options = (program.names[option] for choice in program.choices for option in choice.options)
-    columns = dict.fromkeys([*book.inputs, *options, *(sensor.name for sensor in program.sensors)])
-    circuit = book.plan(columns, book.shown).compiled.circuit
+    circuit = book.plan(book.usual_columns(), book.shown).compiled.circuit
     return len(circuit.initial), len(circuit.left)
 
 

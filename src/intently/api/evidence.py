@@ -78,7 +78,8 @@ class EvidenceTable:
         margin = np.diff(times).max(initial=0) / 2 + 1e-9
         if time_s is not None and not times[0] - margin <= time_s <= times[-1] + margin:
             raise InputError(
-                f"The subject has rows from {times[0]:g} to {times[-1]:g} s, not at {time_s:g} s."
+                f"The subject has rows from {times[0]:.15g} to {times[-1]:.15g} s, "
+                f"not at {time_s:.15g} s."
             )
         offset = len(times) - 1 if time_s is None else np.abs(times - time_s).argmin()
         return int(starts[subject] + offset)
@@ -95,7 +96,8 @@ class EvidenceTable:
 
 def read_evidence(book: RuleBook, source: TableSource, priors: Priors = None) -> EvidenceTable:
     """Check a table against a book. `priors` has each classifier column's share in training."""
-    table = open_table(source, KEYS, by_position=True)
+    numbers = ["time_s", *book.usual_columns()]
+    table = open_table(source, KEYS, numbers, by_position=True)
     columns, channels = ColumnReader(book, priors).read(table)
     keys = [table.text("track_id", filled=True).alias("track_id")] if "track_id" in table else []
     subjects = _subject_numbers(keys[0]) if keys else np.zeros(table.frame.height, np.int64)

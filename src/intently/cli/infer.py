@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from intently.errors import InputError
+from intently.progress import steps
 
 if TYPE_CHECKING:
     import polars as pl
@@ -78,19 +79,20 @@ def infer(
     settings: dict[str, Any] = {"priors": _priors(prior), "constants": constants(const)}
     if question == "standard input":
         return _stream(rules, lag_s=lag or 0.0, best=best, atoms=atom, **settings)
-    from intently.api.inference import Inference
-
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), steps(2) as begin:
         warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+        begin("Reading the rules and the evidence")
+        from intently.api.inference import Inference
+
         inference = Inference(rules, evidence, **settings)
+        begin("Inferring (the very first run also compiles the engine)")
         if question == "--fit":
-            fitted = inference.fit_weights(out)
-            print("" if out else fitted.text, end="")
+            text = inference.fit_weights(out).text.rstrip("\n")
         elif "out" in _ACCEPTS[question]:
-            _save(_table(inference, question, given), out)
+            text = _deliver(_table(inference, question, given), out)
         else:
-            print(_words(inference, question, given))
-    return None
+            text = _words(inference, question, given)
+    return None if out else print(text)
 
 
 def constants(settings: list[str] | None) -> dict[str, str]:
@@ -149,16 +151,19 @@ def _words(inference: "Inference", question: str, given: dict[str, Any]) -> str:
     return str(change or "No change of readings was found that reverses the conclusion.")
 
 
-def _save(table: "pl.DataFrame", out: Path | None) -> None:
+def _deliver(table: "pl.DataFrame", out: Path | None) -> str:
+    """Save the table, or else lay it out for printing."""
     import polars as pl
 
     from intently.formats.tables import write_table
 
     if out:
-        return write_table(table, out)
+        write_table(table, out)
+        return ""
     plain = {"tbl_hide_column_data_types": True, "tbl_hide_dataframe_shape": table.height <= 50}
     with pl.Config(tbl_formatting="NOTHING", tbl_rows=50, tbl_cols=-1, tbl_width_chars=-1, **plain):  # type: ignore[arg-type]
-        return print(table)
+        # As numbers, times since 1970 would all print as 1.7000e9.
+        return str(table.with_columns(pl.col("^time_s$").round(9).cast(pl.String)))
 
 
 def _stream(rules: Path, **settings: Any) -> None:

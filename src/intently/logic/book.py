@@ -79,6 +79,13 @@ class RuleBook:
         """Whether a column of evidence can have this name."""
         return bool(self.vocabulary.meaning(column))
 
+    def usual_columns(self) -> list[str]:
+        """The inputs, the sensors and the options of choices."""
+        program = self.program
+        options = (program.names[atom] for choice in program.choices for atom in choice.options)
+        sensors = (sensor.name for sensor in program.sensors)
+        return list(dict.fromkeys([*self.inputs, *sensors, *options]))
+
     def filter(self, evidence: Evidence, atoms: Atoms = None) -> Beliefs:
         """Each atom's probability in each row, given that row and those before."""
         return self._beliefs(evidence, atoms, FILTER)

@@ -18,7 +18,7 @@ class Reading:
 
     def __str__(self) -> str:
         value = f"{self.value:g}" if isinstance(self.value, float) else self.value or "nothing"
-        return f"{self.column} reads {value} at {self.time_s:g} s"
+        return f"{self.column} reads {value} at {self.time_s:.15g} s"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Conflict:
         for reading in self.readings:
             alike[reading.column, reading.value].append(reading)
         readings = (
-            f"{first}, and in {len(later)} more rows up to {later[-1].time_s:g} s"
+            f"{first}, and in {len(later)} more rows up to {later[-1].time_s:.15g} s"
             if later
             else str(first)
             for first, *later in alike.values()

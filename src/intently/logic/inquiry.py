@@ -80,7 +80,7 @@ def belief(book: RuleBook, subject: Subject, atom: str, at: int) -> tuple[float,
     beliefs = book.smooth(subject.evidence, [atom])
     if np.isnan(probability := beliefs.probability[at, 0]):
         raise InputError(
-            f"The rules allow no frame at {subject.evidence.time_s[at]:g} s, whatever the "
+            f"The rules allow no frame at {subject.evidence.time_s[at]:.15g} s, whatever the "
             "readings. Ask for the conflict in that row."
         )
     return float(probability), beliefs.inconsistent

@@ -28,7 +28,11 @@ class Change:
     def __str__(self) -> str:
         value = self.value if isinstance(self.value, str) else f"{self.value:g}"
         once = self.start_s == self.end_s
-        when = f"at {self.start_s:g} s" if once else f"from {self.start_s:g} to {self.end_s:g} s"
+        when = (
+            f"at {self.start_s:.15g} s"
+            if once
+            else f"from {self.start_s:.15g} to {self.end_s:.15g} s"
+        )
         return f"{self.column} had read {value} {when}"
 
 

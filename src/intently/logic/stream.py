@@ -123,9 +123,7 @@ class Stream:
     def _first_plan(self, names: tuple[str, ...]) -> Plan:
         if self._declared is not None:
             return self._book.plan(self._declared, self.atoms)
-        program = self._book.program
-        options = [program.names[atom] for choice in program.choices for atom in choice.options]
-        usual = [*self._book.inputs, *(sensor.name for sensor in program.sensors), *options]
+        usual = self._book.usual_columns()
         return self._book.plan(dict.fromkeys([*usual, *self.atoms, *names]), self.atoms)
 
     def _recall(self, plan: Plan, keys: Iterable[Hashable]) -> Memory:
