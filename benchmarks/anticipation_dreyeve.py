@@ -140,10 +140,12 @@ def _vehicle_delayed(scene: Scene, delay_s: float) -> Scene:
     }
     labels = tuple(
         replace(
-            it, start_s=it.start_s - delay_s, end_s=it.end_s - delay_s, event_s=it.event_s - delay_s
+            it,
+            start_s=it.start_s - delay_s,
+            end_s=it.end_s - delay_s,
+            event_s=None if it.event_s is None else it.event_s - delay_s,
         )
         for it in scene.labels
-        if it.event_s is not None
     )
     return replace(
         scene, cabins=(replace(cabin, gaze=earlier(cabin.gaze), streams=streams),), labels=labels

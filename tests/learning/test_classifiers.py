@@ -27,7 +27,11 @@ def examples(seed, classes, rows=600):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_boosted_trees_give_scikit_learns_probabilities(classes):
     fitting, testing = examples(0, classes), examples(1, classes)
-    fitted = classifiers.boosting(600).set_params(max_iter=15).fit(fitting.features, fitting.label)
+    fitted = (
+        classifiers.boosting(600, classes)
+        .set_params(max_iter=15)
+        .fit(fitting.features, fitting.label)
+    )
     ours = softmax(classifiers.boosted_forest(fitted, classes).scores(testing.features))
     assert_allclose(ours, fitted.predict_proba(testing.features), atol=1e-9)
 

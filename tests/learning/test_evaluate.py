@@ -40,6 +40,11 @@ def test_a_recording_is_scored_by_a_model_that_never_saw_it(drives):
     assert "u_turn" not in rows["predicted"]
 
 
+def test_recordings_that_each_hold_one_class_are_split_by_track(drives):
+    labels = drives[1].with_columns(level=pl.lit("driver"), value="recording")
+    assert intently.evaluate(drives[0], labels=labels).split == "in 4 folds of whole tracks"
+
+
 def test_one_track_cannot_be_cross_validated(drives):
     with pytest.raises(intently.InputError, match="two recordings or tracks"):
         intently.evaluate(drives[0] / "d0.csv")
@@ -60,7 +65,7 @@ def test_the_page_keeps_names_as_text_and_draws_well_formed_pictures(evaluation)
 def test_the_command_writes_the_page_and_tables(drives, tmp_path):
     drives[1].write_csv(tmp_path / "labels.csv")
     options = ["--labels", tmp_path / "labels.csv", "--folds", 2, "--classifier", "boosting"]
-    arguments = ["evaluate", drives[0], *options, "--out", tmp_path / "out"]
+    arguments = ["evaluate", *drives[0].glob("d[01].csv"), *options, "--out", tmp_path / "out"]
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert "in 2 folds" in result.output
     assert "classifier" in pl.read_csv(tmp_path / "out" / "errors.csv")["method"]

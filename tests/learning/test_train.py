@@ -92,7 +92,9 @@ def test_infer_runs_the_exported_tree(unseen, model, tmp_path):
 
 def test_a_recording_that_lacks_a_reading_is_told_which(model, drive, tmp_path):
     drive(tmp_path, "blind", ["left"], gaze=False)
-    with pytest.raises(intently.InputError, match=r"reads .*gaze_leftward.*, which blind lacks"):
+    with pytest.raises(
+        intently.InputError, match=r"reads .*gaze_leftward.*, which .*'blind' lacks"
+    ):
         intently.analyze(tmp_path, model=model, live=True)
 
 

@@ -69,8 +69,8 @@ def evaluate(
 ) -> Evaluation:
     """Score the rules, the models and their combinations, live, on data not trained on.
 
-    Each recording is left out in turn. With `folds`, or only one recording, whole tracks are dealt
-    to folds instead. The other arguments are those of `train`.
+    Each recording is left out in turn. Whole tracks are dealt to folds instead if `folds` is given,
+    there is one recording, or no two share a class. The other arguments are those of `train`.
     """
     check_classifier(classifier)
     books = load_books(Path(path) for path in as_list(rules))
@@ -97,7 +97,9 @@ def evaluate(
 def _deal(scenes: list[Scene], folds: int | None) -> tuple[NDArray[np.int64], str]:
     """Each track's fold, and how they were dealt."""
     counts = [len(scene.tracks.ids) for scene in scenes]
-    if folds is None and len(scenes) > 1:
+    values = [value for scene in scenes for value in {(it.level, it.value) for it in scene.labels}]
+    sorted_by_class = bool(values) and len(set(values)) == len(values)
+    if folds is None and len(scenes) > 1 and not sorted_by_class:
         return np.repeat(np.arange(len(scenes)), counts), "leaving out one recording at a time"
     folds = min(_FOLDS if folds is None else folds, sum(counts))
     if folds < 2:

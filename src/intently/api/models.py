@@ -91,7 +91,7 @@ class ModelAdviser:
     def __call__(self, situation: Situation) -> dict[str, Columns]:
         readings = readings_of(situation)
         self.model.require(readings, situation.scene.name)
-        self._predictions = {name: it.predict(readings) for name, it in self.model.levels.items()}
+        self._predictions = self.model.predict(readings)
         return advice_from(self._predictions, situation)
 
     def complete(self, findings: Findings) -> Findings:

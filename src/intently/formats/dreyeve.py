@@ -4,6 +4,7 @@
 and are not read. The vehicle's rows were interpolated between fixes about a second apart.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -132,7 +133,17 @@ def _labels(table: Table, order: NDArray, time_s: NDArray[np.float64]) -> tuple[
         Label(TRACK_ID, "lane_change", _LANE_CHANGES.get(action or "", "none"), start_s, end_s)
         for action, start_s, end_s in episodes
     )
-    return (*_maneuvers(episodes, junctions_s), *changes)
+    return (*_uncovered(_maneuvers(episodes, junctions_s), time_s), *changes)
+
+
+def _uncovered(labels: list[Label], time_s: NDArray[np.float64]) -> Iterator[Label]:
+    """The parts of the labels that no later one covers."""
+    top = np.zeros(len(time_s), dtype=np.int64)
+    for index, label in enumerate(labels):
+        top[(time_s > label.start_s - 1e-6) & (time_s < label.end_s + 1e-6)] = index
+    for rows in np.split(np.arange(len(top)), np.flatnonzero(np.diff(top)) + 1):
+        start_s, end_s = time_s[rows[[0, -1]]].tolist()
+        yield replace(labels[top[rows[0]]], start_s=start_s, end_s=end_s)
 
 
 def _maneuvers(episodes: list[Episode], junctions_s: list[float]) -> list[Label]:

@@ -65,11 +65,12 @@ def fit_plugged_in(estimator: Any, examples: Examples) -> PluggedIn:
     return PluggedIn(fresh.fit(examples.features, examples.label), examples.classes)
 
 
-def boosting(rows: int) -> HistGradientBoostingClassifier:
+def boosting(rows: int, classes: int) -> HistGradientBoostingClassifier:
     """Shallow, strongly regularized trees: neighboring rows are nearly copies of one another."""
+    rounds = 80 if classes <= 5 else 40  # Each round grows a tree for every class.
     return HistGradientBoostingClassifier(
-        max_iter=80,
-        learning_rate=0.08,
+        max_iter=rounds,
+        learning_rate=6.4 / rounds,
         max_depth=4,
         min_samples_leaf=int(np.clip(rows / 100, 5, 60)),
         max_features=0.25,
@@ -83,7 +84,7 @@ def boosting(rows: int) -> HistGradientBoostingClassifier:
 def fit_boosting(examples: Examples) -> Forest:
     # scikit-learn cannot bin a feature that was never observed.
     features = np.where(np.isnan(examples.features).all(axis=0), 0, examples.features)
-    fitted = boosting(len(examples.label)).fit(features, examples.label)
+    fitted = boosting(len(examples.label), examples.classes).fit(features, examples.label)
     return boosted_forest(fitted, examples.classes)
 
 

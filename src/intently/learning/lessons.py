@@ -13,7 +13,7 @@ from intently.learning.priors import cases_of
 from intently.learning.readings import Readings, mirrored, other_side
 from intently.learning.storage import MAX_CLASSES
 
-MOST_ROWS = 16_000
+MOST_ROWS = 12_000
 SPACING_S = 0.2  # Rows closer than this are nearly copies.
 _UNEVENTFUL_SHARE = 0.25  # For each row that leads up to an event, this many others are kept.
 

@@ -1,6 +1,7 @@
 """A trained model: a calibrated classifier for each level of intention."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -73,9 +74,14 @@ class Model:
     def require(self, readings: Readings, recording: str) -> None:
         if lacking := [name for name in self.readings if name not in readings.columns]:
             raise InputError(
-                f"The model reads {', '.join(lacking)}, which {recording} lacks. "
+                f"The model reads {', '.join(lacking)}, which recording {recording!r} lacks. "
                 "Add the map or the streams that they come from, or train on recordings like it."
             )
+
+    def predict(self, readings: Readings) -> dict[str, Prediction]:
+        with ThreadPoolExecutor() as pool:
+            predictions = pool.map(lambda level: level.predict(readings), self.levels.values())
+            return dict(zip(self.levels, predictions, strict=True))
 
     def summary(self) -> str:
         """A line for each level."""

@@ -27,6 +27,7 @@ from intently.learning.storage import MAX_FEATURES
 _FEATURES = 48  # Kept for each level; more where rows are few, and fitting is quick.
 _CELLS = 150_000
 _SELECTION_ROWS = 4_000
+_SOLVED, _MANY_ROWS = 0.99, 2_000  # A tree this often right on so many needs no boosting.
 _HELD_OUT = 4  # One place or track in this many.
 _STRETCH_S = 30.0  # With too few tracks, stretches of this length stand in for them.
 
@@ -41,7 +42,8 @@ def fit_level(lesson: Lesson, classifier: Any) -> Level:
     factor, probability = calibrate(tree.scores(features), label)
     tree = tree.scaled(factor)
     scorer: Forest | PluggedIn = tree
-    if classifier != "tree":
+    solved = np.mean(probability.argmax(axis=1) == label) > _SOLVED and len(label) > _MANY_ROWS
+    if classifier != "tree" and not (classifier == "boosting" and solved):
         fit: Callable[[Examples], Forest | PluggedIn]
         fit = fit_boosting if classifier == "boosting" else partial(fit_plugged_in, classifier)
         factor, probability = calibrate(fit(fitting.examples).scores(features), label)
