@@ -1,4 +1,4 @@
-"""Lane changes against SUMO's own lanes, and the cost of the books that run on every recording."""
+"""Lane changes against SUMO's own lanes, and the cost of the book that runs on every recording."""
 
 import time
 from dataclasses import replace
@@ -20,7 +20,7 @@ from intently.driving.books import Books
 from intently.scene import LaneMap, Scene
 
 _HALF_CHANGE_S = 1.5  # SUMO gives the new lane halfway through a change of three seconds.
-_WITHOUT = tuple(level for level in levels.LEVELS if level.book not in ("tracking", "subtasks"))
+_WITHOUT = tuple(level for level in levels.LEVELS if level.book != "tracking")
 
 
 def main() -> None:
@@ -81,7 +81,7 @@ def _open_roads(scene: Scene) -> Scene:
 
 
 def costs(board: Scoreboard) -> None:
-    board.section("Processor time added by tracking.lp and subtasks.lp")
+    board.section("Processor time added by tracking.lp")
     if DLR_UT.exists():
         (scene,), books = intently.read_scenes(DLR_UT), Books()
         added_s = [_added_s(lambda _: analyze_scene(scene, books), turn) for turn in range(8)]
@@ -101,7 +101,7 @@ def costs(board: Scoreboard) -> None:
 
 
 def _added_s(work, turn: int) -> float:
-    """The time of `work(0)` with the books, less that of `work(1)` without them."""
+    """The time of `work(0)` with the book, less that of `work(1)` without it."""
     seconds = [0.0, 0.0]
     for which in (turn % 2, 1 - turn % 2):
         with patch.object(levels, "LEVELS", (levels.LEVELS, _WITHOUT)[which]):

@@ -15,11 +15,12 @@ from intently.driving.situation import Columns, Situation
 from intently.logic import Evidence, RuleBook
 
 _SHIPPED = Books()
+_BEHAVIORS = ("following", "keeping_lane", "slowing", "lane_change(left)", "lane_change(right)")
 
 
 def seat_inputs(situation: Situation) -> Columns:
     readings = read_tracking(situation)
-    columns = _run(_SHIPPED["tracking"], readings, situation)
+    columns = _run(_SHIPPED["tracking"], readings, situation, _BEHAVIORS)
     if situation.site.lanes.ids:
         columns["drift_leftward_mps"] = readings["drift_leftward_mps"]
     if has_sight(situation):
@@ -38,8 +39,10 @@ def _hierarchy(situation: Situation) -> Columns:
     }
 
 
-def _run(book: RuleBook, readings: Columns, situation: Situation) -> Columns:
-    inputs = {name: readings[name] for name in book.inputs}
+def _run(
+    book: RuleBook, readings: Columns, situation: Situation, atoms: tuple[str, ...] | None = None
+) -> Columns:
+    inputs = {name: readings[name] for name in book.inputs if name in readings}
     evidence = Evidence(inputs, situation.tracks.time_s, situation.visits.starts)
-    story = book.best_story(evidence, live=True)
-    return {atom: story[atom] for atom in book.shown}
+    story = book.best_story(evidence, atoms, live=True)
+    return {atom: story[atom] for atom in story.atoms}

@@ -1,4 +1,4 @@
-"""Readings for the books that run on every recording, tracking.lp and subtasks.lp."""
+"""Readings for tracking.lp, which runs on every recording."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +43,9 @@ def read_tracking(situation: Situation) -> Columns:
 
 
 def read_subtasks(situation: Situation) -> Columns:
+    """The rest of the readings. Those of `read_tracking` join the situation's columns."""
     left, right, straight, _ = situation.progress.linked.T
-    motion, columns = situation.motion, situation.columns
+    motion, columns = situation.motion, read_tracking(situation)
     caught_up = columns["leader_near"] & (
         motion.speed_mps[columns["leader_row"]] <= motion.speed_mps
     )

@@ -83,7 +83,7 @@ overlooked(R) :- oversight(R, _).
 warned(R) :- &once(overlooked(R)), R = (unseen_light; unseen_sign; unseen_road_user).
 warn(R, D) :- oversight(R, D), not 'warned(R).
 
-% What the driver must have perceived for each sub-task of subtasks.lp.
+% What the driver must have perceived for each sub-task of tracking.lp.
 meant_to_stop :- motion(stopped), not brake_released.
 perceived :- subtask(stop), believed_light(red; red_amber; amber).
 perceived :- subtask(indicate).
