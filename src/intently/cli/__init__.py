@@ -1,12 +1,14 @@
 """The `intently` command: thin calls to the public API, which each command imports on use."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
 from intently.cli.audit import audit
-from intently.cli.driving import analyze, demo, explain, rules
 from intently.cli.check import check
+from intently.cli.driving import analyze, demo, explain, rules
 from intently.cli.evaluate import evaluate
 from intently.cli.infer import infer
 from intently.cli.train import train
@@ -42,6 +44,9 @@ def _options() -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Searching Numba's many long-lived objects for cycles, at each import and at exit, is slow.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -7,6 +7,7 @@ lower one.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,7 +124,12 @@ def evidence_for(book: RuleBook, columns: Columns) -> Columns:
                 did_you_mean(atom, columns) or " See docs/driving-rules.md for those there are."
             )
             raise InputError(f"{file}: #external {atom} is not a reading or a conclusion.{remedy}")
-    return {name: values for name, values in columns.items() if book.accepts(name)}
+    return {name: columns[name] for name in _accepted(book, tuple(columns))}
+
+
+@lru_cache(256)  # A stream asks the same in every step.
+def _accepted(book: RuleBook, names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if book.accepts(name)]
 
 
 def infer_batch(situation: Situation) -> Infer:

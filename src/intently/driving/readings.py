@@ -93,7 +93,7 @@ def _customs(situation: Situation) -> tuple[Mask, NDArray[np.float32]]:
     Past the approach the place stays the last one on it.
     """
     progress = situation.progress
-    earlier, linked = progress.earlier, progress.linked
+    earlier, linked = situation.earlier_turns, progress.linked
     usual = linked | (earlier >= np.maximum(0.15 * earlier.sum(1, keepdims=True), 2))
     counts = earlier + _USUAL_SHARES_WORTH * _USUAL_SHARES
     total = np.maximum((counts * usual).sum(1, keepdims=True), np.float32(1e-9))
@@ -149,7 +149,9 @@ def _pace(situation: Situation, approaching: Mask) -> Columns:
     """Speed against the bend ahead, where going straight on would be much faster."""
     motion, progress = situation.motion, situation.progress
     near = approaching & (situation.past_entry_m > -_PACE_REACH_M) & situation.rolling
-    near &= progress.linked[:, _STRAIGHT] & (motion.acceleration_sigma_mps2 < _SURE_ACCELERATION_MPS2)
+    near &= progress.linked[:, _STRAIGHT] & (
+        motion.acceleration_sigma_mps2 < _SURE_ACCELERATION_MPS2
+    )
     rows = np.flatnonzero(near)
     paths = situation.site.paths.rows[progress.candidate[rows, :, 0]]
     radius_m = np.where(progress.linked[rows], paths["radius_m"], 0)

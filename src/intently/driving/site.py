@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from intently.roads.junction import Junction
 from intently.roads.lane_index import LaneIndex
-from intently.roads.passage_paths import PathTable, tabulate_paths
+from intently.roads.path_table import PathTable, tabulate_paths
 from intently.roads.structure import find_junctions
 from intently.scene import MANEUVERS, LaneMap, LaneUse, SignKind
 

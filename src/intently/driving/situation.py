@@ -12,9 +12,10 @@ from intently.driving.lights import Lights
 from intently.driving.runs import Mask, Rows, Runs
 from intently.driving.site import Site
 from intently.roads.lane_index import Candidates
+from intently.roads.leaders import find_leaders
 from intently.roads.motion import MOTION_STATE, Motion, estimate_motion
-from intently.roads.passage_leaders import find_leaders
-from intently.roads.passages import STRETCHES, VISIT_STATE, Progress, follow_paths
+from intently.roads.passages import VISIT_STATE, Progress, follow_paths
+from intently.roads.turn_counts import TRAIL_STATE, earlier_turns, no_turns
 from intently.scene import MANEUVERS, Kind, LaneUse, Scene, Tracks
 
 Floats = NDArray[np.float64]
@@ -27,12 +28,12 @@ _ROLLING_MPS = 1.0
 class Memory:
     """What is kept about each track between batches of its rows.
 
-    A recording is one batch and a live stream is many. Whatever is computed from the present row and
-    this memory is the same either way.
+    A recording is one batch and a live stream is many. Whatever is computed from the present row
+    and this memory is the same either way.
     """
 
     def __init__(self, site: Site, capacity: int) -> None:
-        self.turn_counts = np.zeros((len(site.paths.inbound_lanes), STRETCHES, 4), np.float32)
+        self.turn_counts = no_turns(len(site.paths.inbound_lanes))
         self.capacity = capacity
         self._kept: dict[str, NDArray] = {}
 
@@ -140,9 +141,15 @@ class Situation:
 
     @cached_property
     def progress(self) -> Progress:
-        riders, counts = (self.motorized, self.cycling), self.memory.turn_counts
+        riders = self.motorized, self.cycling
         with self.carried("visit", VISIT_STATE) as states:
-            return follow_paths(self.site.paths, self.tracks, self.motion, *riders, states, counts)
+            return follow_paths(self.site.paths, self.tracks, self.motion, *riders, states)
+
+    @cached_property
+    def earlier_turns(self) -> NDArray[np.float32]:
+        """(rows, maneuvers): how many have been seen to go each way from the row's place."""
+        with self.carried("trail", TRAIL_STATE) as trails:
+            return earlier_turns(self.tracks, self.progress, trails, self.memory.turn_counts)
 
     @cached_property
     def opens_visit(self) -> Mask:
@@ -196,7 +203,7 @@ class Situation:
         return find_leaders(self.tracks, self.motion, self.progress.junction, self.elapsed_s)
 
     def light_keys(self, maneuver: NDArray[np.integer]) -> NDArray[np.int32]:
-        """For `lights.at`: the light that governs `maneuver` (or -1) from each row's inbound lane."""
+        """For `lights.at`: the light for `maneuver` (or -1) from each row's inbound lane."""
         movement = (self.progress.inbound + 1) * 5 + maneuver + 1
         present = np.flatnonzero(np.bincount(movement))
         keys = np.zeros(movement.max(initial=0) + 1, np.int32)

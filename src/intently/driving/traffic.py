@@ -8,12 +8,13 @@ from intently.driving.situation import STOPPED_MPS, Floats, Situation
 from intently.scene import MANEUVERS
 
 _GONE_ON_M = 6.0  # A front this far past the line has left the queue for the junction.
+_FEW_ROWS = 500  # For fewer, a list is built before a Polars query has even been planned.
 _HEAD_OF_QUEUE_M = 15.0
 _USUAL_ACCELERATION_MPS2 = 2.0
 
 
 def survey_traffic(situation: Situation) -> pl.DataFrame:
-    """What geometry alone says of each visit. Columns that end in `_row` are -1 if never reached."""
+    """What geometry alone says of each visit. A `_row` column is -1 if it was never reached."""
     visits, progress, paths = situation.visits, situation.progress, situation.site.paths
     time_s, speed_mps = situation.tracks.time_s, situation.motion.speed_mps
     past_line_m = situation.past_line_m
@@ -51,6 +52,10 @@ def survey_traffic(situation: Situation) -> pl.DataFrame:
 
 def names_of(names: list[str] | tuple[str, ...], codes: np.ndarray) -> pl.Series:
     """`names[code]`, with null for -1."""
+    if len(codes) < _FEW_ROWS:
+        return pl.Series(
+            [None if code < 0 else names[code] for code in codes.tolist()], dtype=pl.String
+        )
     return pl.Series([None, *names], dtype=pl.String).gather(codes.astype(np.int64) + 1)
 
 

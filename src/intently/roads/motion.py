@@ -13,6 +13,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from intently.scene import Tracks
+from intently.threads import run_each
 
 Floats = NDArray[np.float64]
 
@@ -67,15 +68,19 @@ def estimate_motion(tracks: Tracks, *, live: bool, states: NDArray | None = None
 
     `states`, one `MOTION_STATE` per track, carries the filter from one call to the next.
     """
-    if states is None:
-        states = np.zeros(len(tracks.ids), MOTION_STATE)
-    mean, sigma = np.empty((len(tracks), 3, 2)), np.empty((3, len(tracks)))
-    longest = np.diff(tracks.starts).max(initial=0)
-    scratch = np.empty((longest, 3, 3)), np.empty(longest), np.empty((3, 3, 3))
+    kept = np.zeros(len(tracks.ids), MOTION_STATE) if states is None else states
+    rows = len(tracks)
+    mean, sigma, along = np.empty((rows, 3, 2)), np.empty((3, rows)), np.empty((5, rows))
     samples = tracks.time_s, tracks.xy_m, tracks.velocity_mps
-    _estimate(tracks.starts, *samples, states, live, scratch, mean, sigma)
-    along = np.empty((5, len(tracks)))
-    _orient(tracks.starts, tracks.heading_rad, mean, sigma[1], states, live, along)
+
+    def estimate(batch: slice) -> None:
+        starts = tracks.starts[batch.start : batch.stop + 1]
+        longest = np.diff(starts).max()
+        scratch = np.empty((longest, 3, 3)), np.empty(longest), np.empty((3, 3, 3))
+        _estimate(starts, *samples, kept[batch], live, scratch, mean, sigma)
+        _orient(starts, tracks.heading_rad, mean, sigma[1], kept[batch], live, along)
+
+    run_each(estimate, tracks.batches())
     return Motion(np.ascontiguousarray(mean[:, 0]), *along, *sigma)
 
 

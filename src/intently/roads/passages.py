@@ -2,7 +2,7 @@
 
 A visit ties a stretch of track to one junction and, if its approach was seen, one entry arm. Every
 path from that arm stays a candidate: this module measures how well each maneuver fits, and the rule
-book decides. Rows are taken in order of time and none looks at a later one.
+book decides. No row looks at a later one.
 """
 
 import math
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from intently.roads.grid import Grid, near
 from intently.roads.junction import REACH_M
 from intently.roads.motion import Motion, kernel
-from intently.roads.passage_paths import PathTable
+from intently.roads.path_table import PathTable
 from intently.scene import Tracks
+from intently.threads import run_each
 
 Floats = NDArray[np.float64]
 
@@ -47,8 +48,6 @@ VISIT_STATE = np.dtype(
         ("arm", np.int32),  # -1 if the approach was not seen.
         ("inbound", np.int32),
         ("linked", np.uint8, (4,)),
-        ("earlier", np.float32, (4,)),
-        ("trail", np.int32, (STRETCHES,)),  # One more than the lane taken along each; 0 for none.
         ("doubt", np.float64),
         ("seen", np.bool_),
         ("x_m", np.float64),
@@ -71,11 +70,9 @@ class Progress(NamedTuple):
     misfit: NDArray[np.float32]  # (rows, maneuvers, 2), of the best legal and physical path
     candidate: NDArray[np.int32]  # (rows, maneuvers, 2), those paths
     candidate_station_m: NDArray[np.float32]  # (rows, maneuvers, 2)
-    # These two describe the row's place on the approach or, after it, its last place there.
-    linked: NDArray[np.bool_]  # (rows, maneuvers), whether the map leads from there to each
-    earlier: NDArray[
-        np.float32
-    ]  # (rows, maneuvers), how many have been seen to make each from there
+    linked: NDArray[np.bool_]  # (rows, maneuvers), which the map allows from that inbound lane
+    stretch: NDArray[np.int8]  # (rows,), of the approach, counted back from the entry; else -1
+    left_by: NDArray[np.int8]  # (rows,), the maneuver of the exit, once clearly on it; else -1
 
 
 def follow_paths(
@@ -85,12 +82,10 @@ def follow_paths(
     drives: NDArray[np.bool_],
     cycles: NDArray[np.bool_],
     states: NDArray,
-    turn_counts: NDArray[np.float32],
 ) -> Progress:
     """Follow the rows that `drives` or `cycles`; only the latter may use cycle paths.
 
-    `states` (a `VISIT_STATE` per track) and `turn_counts` (inbound lanes, stretches, maneuvers)
-    carry on from earlier calls, and are updated.
+    `states` (a `VISIT_STATE` per track) carries on from earlier calls, and is updated.
     """
     rows = len(tracks)
     progress = Progress(
@@ -105,7 +100,8 @@ def follow_paths(
         np.full((rows, 4, 2), -1, np.int32),
         np.zeros((rows, 4, 2), np.float32),
         np.zeros((rows, 4), np.bool_),
-        np.zeros((rows, 4), np.float32),
+        np.full(rows, -1, np.int8),
+        np.full(rows, -1, np.int8),
     )
     poses = np.empty(rows, _POSE)
     poses["x_m"], poses["y_m"], poses["heading_rad"] = *motion.xy_m.T, motion.heading_rad
@@ -113,9 +109,13 @@ def follow_paths(
     poses["turn_weight"] = 1 / (_USUAL_TURN_RAD**2 * (1 + cycles) + motion.heading_sigma_rad**2)
     poses["steady"] = motion.heading_sigma_rad < _ALIGNED_RAD / 2
     poses["track"], poses["drives"], poses["cycles"] = tracks.track, drives, cycles
-    order, room = np.argsort(tracks.time_s, kind="stable"), table.grid.most + 1
-    hits = _Hits(np.empty(room, np.int32), np.empty((3, room), np.float32), np.empty(room))
-    _follow(table.grid, table.rows, order, poses, hits, states, turn_counts, progress)
+
+    def follow(batch: slice) -> None:
+        room, span = table.grid.most + 1, tracks.starts[[batch.start, batch.stop]]
+        hits = _Hits(np.empty(room, np.int32), np.empty((3, room), np.float32), np.empty(room))
+        _follow(table.grid, table.rows, *span, poses, hits, states, progress)
+
+    run_each(follow, tracks.batches())
     return progress
 
 
@@ -129,14 +129,14 @@ class _Hits(NamedTuple):
 def _follow(
     grid: Grid,
     paths: NDArray,
-    order: NDArray,
+    first: int,
+    end: int,
     poses: NDArray,
     hits: _Hits,
     states: NDArray,
-    turn_counts: NDArray,
     progress: Progress,
 ) -> None:
-    for row in order:
+    for row in range(first, end):
         pose = poses[row]
         state = states[pose.track]
         if state.seen:
@@ -153,16 +153,15 @@ def _follow(
                 to_go_m = path.entry_m - station_m
                 if pose.steady and to_go_m > _STRETCH_M:
                     _look_ahead(grid, paths, pose, to_go_m, hits, state, progress, row)
-                _note_place(paths, state, to_go_m, turn_counts, progress, row)
+                _note_place(paths, state, to_go_m, progress, row)
             state.entered |= station_m > path.entry_m
             if station_m > path.exit_m + _ARM_SEEN_M:
-                _count_turn(state, path.maneuver, turn_counts)
+                progress.left_by[row] = path.maneuver
         progress.visit[row] = state.visit
         if state.active:
             progress.junction[row], progress.inbound[row] = state.junction, state.inbound
         for maneuver in range(4 if state.active and state.inbound >= 0 else 0):
             progress.linked[row, maneuver] = state.linked[maneuver]
-            progress.earlier[row, maneuver] = state.earlier[maneuver]
 
 
 @kernel
@@ -205,7 +204,11 @@ def _look_ahead(
     count = _match(grid, paths, pose, min(to_go_m - _STRETCH_M / 2, _LOOK_AHEAD_M), hits)
     for hit in range(count):
         aligned = _turn_rad(pose.heading_rad, hits.place[2, hit]) < _ALIGNED_RAD
-        if aligned and hits.misfit[hit] < _SAME_LANE_MISFIT and _belongs(paths[hits.path[hit]], state):
+        if (
+            aligned
+            and hits.misfit[hit] < _SAME_LANE_MISFIT
+            and _belongs(paths[hits.path[hit]], state)
+        ):
             for maneuver in range(4):
                 for kind in range(2):
                     progress.misfit[row, maneuver, kind] = math.inf
@@ -215,25 +218,18 @@ def _look_ahead(
 
 @kernel
 def _note_place(
-    paths: NDArray,
-    state: np.record,
-    to_go_m: float,
-    turn_counts: NDArray,
-    progress: Progress,
-    row: int,
+    paths: NDArray, state: np.record, to_go_m: float, progress: Progress, row: int
 ) -> None:
-    """Remember the lane on this stretch of the approach, and what is known of traffic there."""
+    """Note the lane on this stretch of the approach, and where the map leads from it."""
     least = math.inf
     for kind in range(2):
         for maneuver in range(4):
             if progress.misfit[row, maneuver, kind] < least:
                 least = progress.misfit[row, maneuver, kind]
                 state.inbound = paths[progress.candidate[row, maneuver, kind]].inbound
-    stretch = min(max(int(to_go_m / _STRETCH_M), 0), STRETCHES - 1)
-    state.trail[stretch] = state.inbound + 1
+    progress.stretch[row] = min(max(int(to_go_m / _STRETCH_M), 0), STRETCHES - 1)
     for maneuver in range(4):
         state.linked[maneuver] = progress.misfit[row, maneuver, 0] < least + _SAME_LANE_MISFIT
-        state.earlier[maneuver] = turn_counts[state.inbound, stretch, maneuver]
 
 
 @kernel
@@ -270,8 +266,6 @@ def _choose_visit(paths: NDArray, hits: _Hits, count: int, state: np.record, mov
     if state.active or rival >= 0:
         state.visit += 1
     state.active, state.entered, state.inbound, state.doubt = rival >= 0, False, -1, 0.0
-    for stretch in range(STRETCHES):
-        state.trail[stretch] = 0
     if rival >= 0:
         path = paths[hits.path[rival]]
         state.junction = path.junction
@@ -302,11 +296,3 @@ def _keep_candidates(
             progress.misfit[row, path.maneuver, kind] = hits.misfit[hit]
             progress.candidate[row, path.maneuver, kind] = hits.path[hit]
             progress.candidate_station_m[row, path.maneuver, kind] = hits.place[0, hit]
-
-
-@kernel
-def _count_turn(state: np.record, maneuver: int, turn_counts: NDArray) -> None:
-    for stretch in range(STRETCHES):
-        if state.trail[stretch]:
-            turn_counts[state.trail[stretch] - 1, stretch, maneuver] += 1
-            state.trail[stretch] = 0

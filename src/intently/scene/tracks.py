@@ -3,9 +3,12 @@
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+_BATCH_ROWS = 20_000
 
 
 class Kind(IntEnum):
@@ -55,6 +58,11 @@ class Tracks:
     def track(self) -> NDArray[np.int64]:
         """Each row's index into `ids`."""
         return np.repeat(np.arange(len(self.ids)), np.diff(self.starts))
+
+    def batches(self) -> list[slice]:
+        """Runs of whole tracks with enough rows to be worth a thread's while."""
+        cuts = np.searchsorted(self.starts, np.arange(0, len(self), _BATCH_ROWS)).tolist()
+        return [slice(*pair) for pair in pairwise(sorted({*cuts, len(self.ids)}))]
 
     def select(self, keep: NDArray[np.bool_]) -> "Tracks":
         """The rows where `keep` holds; tracks left with none are dropped."""

@@ -50,7 +50,7 @@ def regulations_at(situation: Situation, rows: Rows | slice = _EVERY_ROW) -> Col
     progress = situation.progress
     flags = regulations_of(situation.site).flags[progress.inbound[rows]]
     if situation.live:
-        earlier = progress.earlier[rows]
+        earlier = situation.earlier_turns[rows]
         often = earlier >= np.maximum(
             _CUSTOM_SHARE * earlier.sum(1, keepdims=True), _CUSTOM_DRIVERS
         )

@@ -7,7 +7,7 @@ from intently.driving.readings import SLOWING_MPS2
 from intently.driving.runs import Mask, Runs
 from intently.driving.seat.sideways import Sideways, measure_sideways
 from intently.driving.situation import Columns, Floats, Situation
-from intently.roads.passage_leaders import find_leaders
+from intently.roads.leaders import find_leaders
 from intently.scene import Indicator
 
 _SIDES = (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT))

@@ -1,8 +1,6 @@
 """Prepare rows for the kernels, and share subjects out among threads."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +19,7 @@ from intently.logic.runtime.readings import Wiring, check_range, padded
 from intently.logic.runtime.sweep import sweep
 from intently.logic.runtime.tables import look_up
 from intently.logic.runtime.traversal import ZERO_EXPONENT
+from intently.threads import cores, run_each
 
 _CHUNK_ROWS = 1 << 15  # A thread prepares about this many rows at a time, which bounds the memory.
 _PIECE_ROWS = 512  # Where nothing is remembered, long subjects are cut into pieces of this size.
@@ -110,7 +109,7 @@ class Plan:
             self._run_chunk(evidence, starts[chunk.start : chunk.stop + 1], task, own, out, by_row)
 
         work = rows * (len(circuit.left) + len(evidence.columns))
-        _each(run_chunk, _chunks(starts, _cores() if work > _THREADED_WORK else 1))
+        run_each(run_chunk, _chunks(starts, cores() if work > _THREADED_WORK else 1))
         present = np.flatnonzero(np.diff(evidence.starts))
         out.log_weight[present] = np.add.reduceat(by_row, evidence.starts[present])
         return out
@@ -200,10 +199,6 @@ def _advance_times(time_s: Floats, starts: Integers, subjects: Integers, known_s
     return times
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _chunks(starts: Integers, threads: int) -> list[slice]:
     """Runs of subjects with about equally many rows, and enough subjects to fill the lanes."""
     rows, subjects = int(starts[-1]), len(starts) - 1
@@ -213,14 +208,3 @@ def _chunks(starts: Integers, threads: int) -> list[slice]:
     cuts = np.searchsorted(starts, np.arange(1, count) * rows // count) // LANES * LANES
     bounds = sorted({0, subjects, *cuts.tolist()})
     return [slice(first, last) for first, last in pairwise(bounds) if starts[last] > starts[first]]
-
-
-def _each(function: Callable[[slice], None], chunks: Sequence[slice]) -> None:
-    if len(chunks) > 1:
-        pool = ThreadPoolExecutor(_cores())
-        try:
-            list(pool.map(function, chunks))
-        finally:
-            pool.shutdown(cancel_futures=True)  # After an error or Ctrl-C, start no more.
-    elif chunks:
-        function(chunks[0])
