@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import intently
 from intently.api.analyze import SAMPLE
 from intently.cli import app
+from intently.scene import Cabin, Label, Stream
 
 MANEUVERS = ["right", "straight", "left", "left", "straight", "right"]
 
@@ -70,7 +71,7 @@ def test_a_level_of_ones_own_becomes_a_column(drives, unseen):
 
 def test_labels_are_never_an_input(drives, model):
     scene = intently.read_scenes(drives[0])[0]
-    labeled = replace(scene, labels=(intently.scene.Label("ego", "maneuver", "left", 0, 99),))
+    labeled = replace(scene, labels=(Label("ego", "maneuver", "left", 0, 99),))
     frames = [intently.analyze(it, model=model, live=True).frames for it in (scene, labeled)]
     assert_frame_equal(*frames)
 
@@ -137,14 +138,29 @@ def test_mistakes_are_named(drives, change, options, message):
         intently.train(drives[0], labels=drives[1].with_columns(**change), **options)
 
 
-def test_the_commands_train_on_a_map_and_move_the_live_beliefs(tmp_path):
-    train = ["train", str(SAMPLE), "--classifier", "tree", "--out", str(tmp_path / "model.json")]
-    result = CliRunner().invoke(app, [*train, "--export", str(tmp_path)], catch_exceptions=False)
-    assert "hindsight labels" in result.output
-    assert {path.stem for path in tmp_path.glob("*.lp")} >= {"maneuver_tree", "activity_tree"}
+def test_the_command_stores_the_model_and_its_trees(drives, tmp_path):
+    options = ["--classifier", "tree", "--out", tmp_path / "model.json", "--export", tmp_path]
+    arguments = map(str, ["train", drives[0], "--level", "maneuver", *options])
+    assert "hindsight labels" in CliRunner().invoke(app, list(arguments)).output
+    assert list(intently.load_model(tmp_path / "model.json").levels) == ["maneuver"]
+    assert "&chance(maneuver(left)" in (tmp_path / "maneuver_tree.lp").read_text()
+
+
+def test_on_a_map_a_reading_that_the_rules_lack_earns_trust_and_cuts_errors():
     (scene,) = intently.read_scenes(SAMPLE)
-    plain, advised = (
-        intently.analyze(scene, model=model, live=True).frames["p_left"].to_numpy()
-        for model in (None, tmp_path / "model.json")
+    truth = intently.analyze(scene).passages.filter("complete")
+    side = {"left": 1.0, "right": -1.0}
+    cabins = tuple(
+        Cabin(track, streams={"tell": Stream(np.zeros(1), np.array([side.get(way, 0)]), np.inf)})
+        for track, way in truth["track_id", "maneuver"].rows()
     )
-    assert np.nanmax(np.abs(advised - plain)) > 0.01
+    scene = replace(scene, cabins=cabins)
+    model = intently.train(scene, levels="maneuver", classifier="tree")
+
+    def errors(model):
+        frames = intently.analyze(scene, model=model, live=True).frames.filter(phase="approach")
+        rows = frames.join(truth, "track_id")
+        return (rows["maneuver"] != rows["maneuver_right"]).mean()
+
+    assert model.levels["maneuver"].trust >= 0.5
+    assert errors(model) < errors(None) / 2

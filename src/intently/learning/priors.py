@@ -30,7 +30,7 @@ class Prior:
 
     def likelihood(self, probability: NDArray[np.float64], case: NDArray) -> NDArray[np.float64]:
         ratio = (probability + _RARE) / (self.shares[case] + _RARE)
-        return np.where(self.shares.any(axis=1)[case, None], ratio, 1.0)
+        return np.where(self.shares.sum(axis=1)[case, None] > 0, ratio, 1.0)
 
 
 def count_prior(
