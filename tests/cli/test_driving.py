@@ -46,7 +46,8 @@ def test_the_demo_finds_its_one_runner_and_says_that_it_is_simulated(demo):
 
 def test_the_tables_have_the_promised_columns(demo):
     promised = {
-        "frames": "track_id time_s x_m y_m lane maneuver phase activity attention p_left p_right p_straight p_u_turn",
+        "frames": "track_id time_s x_m y_m lane maneuver phase activity attention "
+        "p_left p_right p_straight p_u_turn",
         "passages": "track_id junction enter_s exit_s maneuver probability signal",
         "violations": "track_id time_s rule verdict probability",
         "sensors": "sensor fault error_rate lag_s",
@@ -112,7 +113,8 @@ def test_copying_the_rule_books_overwrites_no_edits(tmp_path):
 def test_a_book_of_ones_own_adds_columns(tracks, tmp_path):
     book = tmp_path / "own.lp"
     book.write_text(
-        "#external maneuver(left). #external phase(traverse).\nacross :- maneuver(left), phase(traverse). #show across/0."
+        "#external maneuver(left). #external phase(traverse).\n"
+        "across :- maneuver(left), phase(traverse). #show across/0."
     )
     frames = intently.analyze(tracks, map=MAP, rules=book).frames
     assert frames.filter("across").select("track_id", "phase").unique().rows() == [

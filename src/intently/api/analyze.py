@@ -120,8 +120,8 @@ def analyze(
     """Say what each road user intends in each frame, and judge each passage.
 
     `recordings` is a data set's folder, a tracks file, a table of tracks, a `Scene`, or a list of
-    them. `rules` are rule books to use in place of the shipped ones or on top of them. A `model` from
-    `train` adds its evidence to theirs. With `live`, each frame rests on the past alone, and
+    them. `rules` are rule books to use in place of the shipped ones or on top of them. A `model`
+    from `train` adds its evidence to theirs. With `live`, each frame rests on the past alone, and
     warnings are given. `country` is "uk", "de", "us", "cn" or a rule book like theirs. Given `out`,
     the result is also saved in that folder.
     """

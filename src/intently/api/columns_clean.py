@@ -30,7 +30,7 @@ class CleanFrames:
     def read(self, cells: Mapping[str, Any]) -> tuple[Keys, NDArray | None, Columns] | None:
         """The subjects, their times if given, and the engine's columns."""
         try:
-            keys = [*map(_key, _cells(cells["track_id"]))] if "track_id" in cells else [None]
+            keys: Keys = [*map(_key, _cells(cells["track_id"]))] if "track_id" in cells else [None]
             time_s = _floats([cells["time_s"]], len(keys))[0] if "time_s" in cells else None
             columns = self._read_numbers(cells, len(keys))
             for channel in self._labels:
@@ -61,7 +61,7 @@ def _cells(column: Any) -> list[Any]:
     return [*column] if isinstance(column, list | tuple | range) else [column]
 
 
-def _key(cell: Any) -> str | None:
+def _key(cell: Any) -> str:
     if type(cell) is int or (type(cell) is str and cell.strip().lstrip("'") == cell != ""):
         return str(cell)
     raise ValueError

@@ -23,8 +23,8 @@ from intently.scene import Scene, Tracks
 Adviser = Callable[[Situation], dict[str, Columns]]
 
 PASSAGE_COLUMNS = (
-    "track_id", "junction", "enter_s", "exit_s", "maneuver", "probability", "signal", "lane", "kind",
-    "complete",
+    "track_id", "junction", "enter_s", "exit_s", "maneuver", "probability", "signal", "lane",
+    "kind", "complete",
 )  # fmt: skip
 
 

@@ -41,7 +41,7 @@ def observe(scene: Scene, live: bool, drive_on: str | None) -> tuple[Situation, 
 
 
 def stitch(tracks: Tracks) -> tuple[Tracks, Tracks]:
-    """The tracks with the pieces of each broken one in a row, and the same rows with those joined."""
+    """The tracks with each broken one's pieces in a row, and the same rows with those joined."""
     links = find_links(tracks)
     ended = links.earlier_row == tracks.starts[links.earlier + 1] - 1
     if not ended.any():
@@ -76,7 +76,7 @@ def _missing_links(situation: Situation, traffic: pl.DataFrame) -> tuple[Missing
 
 def _describe(link: MissingLink) -> str:
     return (
-        f"The map lacks a {link.path.maneuver.replace('_', '-')} link from lane {link.path.inbound} "
-        f"at junction {link.junction}, which {link.vehicles} of its {link.passages} vehicles took. "
-        "It was added as inferred, and they are not accused."
+        f"The map lacks a {link.path.maneuver.replace('_', '-')} link from lane "
+        f"{link.path.inbound} at junction {link.junction}, which {link.vehicles} of its "
+        f"{link.passages} vehicles took. It was added as inferred, and they are not accused."
     )

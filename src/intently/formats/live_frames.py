@@ -53,7 +53,7 @@ def read_road_users(time_s: float, table: Any) -> Tracks:
         raise InputError(f"The frame at {time_s} s has columns of different lengths.")
     starts, times_s = np.arange(len(ids) + 1), np.full(len(ids), float(time_s))
     tracks = with_defaults(ids, starts, times_s, column, kind, indicator)
-    placed = np.isfinite(tracks.xy_m).all(1)  # A row with no position is a missed detection.
+    placed = np.isfinite(tracks.xy_m.sum(1))  # A row with no position is a missed detection.
     return tracks if placed.all() else tracks.select(placed)
 
 

@@ -150,7 +150,7 @@ class Stream:
             last_s = np.array(
                 [self._waiting[key][-1, 0] if key in self._waiting else np.nan for key in keys]
             )
-        for at in np.flatnonzero(time_s < last_s):
+        for at in np.flatnonzero(time_s < last_s).tolist():
             raise InputError(
                 f"Subject {keys[at]!r} has time {time_s[at]} s, before its previous "
                 f"{last_s[at]} s. Give each subject's frames in order, or finish it first."

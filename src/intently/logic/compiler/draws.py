@@ -43,7 +43,7 @@ class Statements:
         return stated
 
     def guards(self) -> list[int]:
-        return [each[0] for each in (*self.offers, *self.entries) if each[0]]
+        return [int(each[0]) for each in (*self.offers, *self.entries) if each[0]]
 
     def table(self) -> Table:
         """With guards as literals over atoms, not yet over columns."""

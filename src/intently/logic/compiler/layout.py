@@ -36,8 +36,9 @@ def lay_out(
     )
 
     states, initial = slots.nodes(Kind.STATE), {next(iter(part.next_states)) for part in parts}
+    firsts: dict[str, Any] = {f"first_{kind.name.lower()}": slots.first(kind) for kind in _SECTIONS}
     circuit = Circuit(
-        **{f"first_{kind.name.lower()}": slots.first(kind) for kind in _SECTIONS},
+        **firsts,
         state_count=len(states),
         table_count=len(used),
         **slots.runs(),

@@ -107,7 +107,7 @@ def response(column: Column) -> tuple[float, float, float, float]:
 def check_range(values: Floats, columns: Sequence[Column], first_row: int) -> None:
     lowest = np.fmin.reduce(values, axis=1, initial=0)
     highest = np.fmax.reduce(values, axis=1, initial=0)
-    for index in np.flatnonzero((lowest < 0) | (highest > 1)):
+    for index in np.flatnonzero((lowest < 0) | (highest > 1)).tolist():
         column, series = columns[index], values[index]
         wrong = (series < 0) | (np.isinf(series) if column.is_entry else series > 1)
         if wrong.any():

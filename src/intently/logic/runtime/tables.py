@@ -84,11 +84,11 @@ def _number_situations(
         if row > 0 and _alike(table, certain, elapsed_s, row, row - 1):
             numbers[row] = numbers[row - 1]
             continue
-        key = np.int64(elapsed_s[row] % 1e6 * 1e12) if table.moves else 0
+        key = np.int64(elapsed_s[row] % 1e6 * 1e12) if table.moves else np.int64(0)
         for guards in (table.guards, table.offer_guards):
             for index in range(len(guards)):
                 key = key * 3 + certain[abs(guards[index]), row]
-        bucket = (key * 0x2545F4914F6CDD1D >> 24) % len(buckets)
+        bucket = int(key * 0x2545F4914F6CDD1D >> 24) % len(buckets)
         while buckets[bucket] >= 0:
             if _alike(table, certain, elapsed_s, row, examples[buckets[bucket]]):
                 break
