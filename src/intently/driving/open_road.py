@@ -15,7 +15,7 @@ from intently.scene import MANEUVERS, Indicator
 _SMOOTHING_M = 5.0  # Curvature is averaged over this much of the track.
 _STRAIGHT_RADIUS_M = 80.0
 _TIGHT_RADIUS_M = 30.0
-_VEER_RAD, _SWING_RAD, _DOUBLE_BACK_RAD = np.radians([12, 40, 150])
+_VEER_RAD, _SWING_RAD, _DOUBLE_BACK_RAD = np.radians([20, 40, 150])
 _REVERSAL_RAD = np.radians(100)  # A heading that jumps this far between rows is a change of gear.
 _LEAD_S, _LEAD_M = 4.0, 15.0  # In hindsight, a turn is intended from this long or far before it.
 _USUAL_SHARES = {"left": 0.04, "right": 0.04, "straight": 0.918, "u_turn": 0.002}  # Of all rows.
@@ -67,7 +67,7 @@ def read_open_road(situation: Situation) -> Columns:
     columns |= {f"intends={name}": np.full(len(tight), p) for name, p in _USUAL_SHARES.items()}
     indicator = situation.tracks.indicator
     for side, sign, lamp in (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT)):
-        columns[f"veers_{side}"] = tight & (sign * angle_rad >= _VEER_RAD)
+        columns[f"veers_{side}"] = situation.rolling & tight & (sign * angle_rad >= _VEER_RAD)
         columns[f"indicates_{side}"] = np.where(indicator, indicator == lamp, np.nan)
     return columns
 
