@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +19,9 @@ from intently.errors import InputError
 from intently.formats.recordings import read_recordings
 from intently.progress import steps
 from intently.report.page import render_report
+from intently.roads.lane_index import LaneIndex
 from intently.roads.on_map import check_on_map
-from intently.scene import Scene
+from intently.scene import LaneMap, Scene
 
 PathLike = str | os.PathLike[str]
 
@@ -165,7 +167,9 @@ def read_scenes(recordings: Any, **given: Any) -> list[Scene]:
     if scenes and any(value is not None for value in given.values()):
         raise InputError("A Scene already has its map and lights. Leave those options out.")
     if unread := [source for source in sources if not isinstance(source, Scene)]:
-        scenes += read_recordings(unread, **given)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(LaneIndex, LaneMap({}))  # Numba starts up while the files are unpacked.
+            scenes += read_recordings(unread, **given)
     if len({scene.name for scene in scenes}) < len(scenes):
         scenes = [replace(scene, name=f"{scene.name} {at}") for at, scene in enumerate(scenes, 1)]
     for scene in scenes:

@@ -20,6 +20,14 @@ _SIGHT_LABELS = (  # These have a column only where there is gaze.
     "perception", "looking_at",
 )  # fmt: skip
 _FLAGS = ("navigating", "parked", "following", "keeping_lane", "slowing")
+_OWN_LANES = dict.fromkeys(Kind, (LaneUse.ROAD,)) | {
+    Kind.BICYCLE: (LaneUse.ROAD, LaneUse.BICYCLE, LaneUse.CROSSING, LaneUse.WALKWAY),
+    Kind.PEDESTRIAN: (LaneUse.CROSSING, LaneUse.WALKWAY),
+}
+# By kind and use: any lane meant for a road user comes before the nearest of the others.
+_HANDICAP_M2 = np.array(
+    [[100 * (use not in _OWN_LANES[kind]) for use in LaneUse] for kind in Kind], np.float32
+)
 
 
 def intentions(conclusions: Sequence[Conclusion], rows: int) -> dict[str, pl.Series | NDArray]:
@@ -110,21 +118,12 @@ def passages_table(
 def _lane(situation: Situation) -> NDArray[np.int32]:
     """The lane under each row. Where lanes overlap, the one on the path of its maneuver."""
     site, lanes, progress = situation.site, situation.lanes, situation.progress
-    chosen = site.lanes.best(lanes)
-    driven = site.lanes.best(lanes, (LaneUse.ROAD,))
-    walked = site.lanes.best(lanes, (LaneUse.CROSSING, LaneUse.WALKWAY))
-    preferred = np.where(situation.motorized, driven, np.where(situation.cycling, -1, walked))
-    chosen = np.where(_is_on(situation, preferred), preferred, chosen)
-    lane = np.where(_is_on(situation, chosen), np.append(lanes.lane, -1)[chosen], -1)
+    handicap_m2 = _HANDICAP_M2[situation.kind[lanes.row], site.uses[lanes.lane]]
+    handicap_m2[np.abs(lanes.offset_m) > site.half_widths_m[lanes.lane] + MARGIN_M] = np.inf
+    lane = np.append(lanes.lane, np.int32(-1))[site.lanes.best(lanes, handicap_m2=handicap_m2)]
     maneuver = situation.label("maneuver", MANEUVERS)
     rows = np.flatnonzero((situation.label("phase", ("traverse",)) == 0) & (maneuver >= 0))
     rows = rows[progress.candidate[rows, maneuver[rows], 0] >= 0]
     at = rows, maneuver[rows], 0
     lane[rows] = site.lane_along(progress.candidate[at], progress.candidate_station_m[at])
     return lane
-
-
-def _is_on(situation: Situation, candidate: NDArray[np.int64]) -> NDArray[np.bool_]:
-    lanes = situation.lanes
-    near = np.abs(lanes.offset_m) <= situation.site.half_widths_m[lanes.lane] + MARGIN_M
-    return np.append(near, False)[candidate]

@@ -56,11 +56,15 @@ class LaneIndex:
         return Candidates(hits.starts, hits.line, hits.station_m, hits.offset_m, turn)
 
     def best(
-        self, candidates: Candidates, uses: Collection[LaneUse] = tuple(LaneUse)
+        self,
+        candidates: Candidates,
+        uses: Collection[LaneUse] = tuple(LaneUse),
+        handicap_m2: NDArray[np.float32] | float = 0.0,
     ) -> NDArray[np.int64]:
         """Each row's closest and best aligned candidate among lanes of these uses, or -1.
 
         The result indexes the arrays of `candidates`. Walkways and crossings have no direction.
+        `handicap_m2` is added to each candidate's squared distance.
         """
         allowed = np.array([lane.use in uses for lane in self.lanes], dtype=np.bool_)
         directed = np.array(
@@ -68,6 +72,7 @@ class LaneIndex:
         )
         turn = np.where(directed[candidates.lane], np.nan_to_num(candidates.turn_rad), 0)
         cost = candidates.offset_m**2 + np.float32(_TURN_COST_M2) * (1 - np.cos(turn))
+        cost += handicap_m2
         cost[~allowed[candidates.lane]] = np.inf
         return _cheapest(candidates.starts, cost)
 
