@@ -12,7 +12,7 @@ import polars as pl
 from polars import col
 
 from benchmarks.simulation import Run
-from benchmarks.simulation_truth import SLOWING_MPS2, STOPPED_MPS, true_activity
+from benchmarks.simulation_truth import SLOWING_MPS2, STOPPED_MPS, meant_acceleration, true_activity
 from intently import read_scenes
 from intently.roads.geometry import as_complex, point_at
 from intently.scene import (
@@ -61,9 +61,9 @@ def scripted_scene(run: Run, crossings: int, rng: np.random.Generator) -> Scene:
         }
     )
     truth = run.frames.with_columns(step=(col("time_s") * 10).round().cast(int))
-    # SUMO dithers each step's acceleration. What the driver means is its mean over a second.
-    meant = col("acceleration_mps2").rolling_mean(11, center=True, min_samples=1).over("track_id")
-    truth = truth.with_columns(meant, phase="center_phase").with_columns(activity=true_activity())
+    truth = truth.with_columns(meant_acceleration(), phase="center_phase").with_columns(
+        activity=true_activity()
+    )
     truth = poses.join(truth, ["track_id", "step"], maintain_order="left")
     cabins, labels, indicator = [], [], tracks.indicator.copy()
     for passage in run.passages.drop_nulls("exit_s").sort("cross_s").head(crossings).to_dicts():

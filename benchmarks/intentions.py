@@ -10,6 +10,7 @@ import intently
 from benchmarks import SHARED, Scoreboard
 from benchmarks.simulation import Run, Scenario, simulate
 from benchmarks.simulation_faults import cut, drop_rows, position_noise
+from benchmarks.simulation_truth import meant_acceleration, true_activity
 from intently.scene import MANEUVERS, Scene
 
 DLR_UT = SHARED / "data" / "driving" / "dlr_ut"
@@ -57,11 +58,15 @@ def accuracy(rows: pl.DataFrame) -> float:
     return rows["truth"].eq_missing(rows["maneuver"]).mean()
 
 
-def calibration_error(rows: pl.DataFrame) -> float:
-    """Expected calibration error of the stated maneuver, over ten equal bins of confidence."""
+def calibration_error(rows: pl.DataFrame, rng: np.random.Generator | None = None) -> float:
+    """Expected calibration error of the stated maneuver, over ten equal bins of confidence.
+
+    Given `rng`, outcomes are drawn from the stated chances, which shows what sampling alone adds.
+    """
     confidence = pl.max_horizontal(f"p_{name}" for name in MANEUVERS).fill_null(0)
-    miss = confidence - col("truth").eq_missing(col("maneuver"))
-    bins = rows.group_by(bin=(confidence * 10).floor().clip(0, 9)).agg(miss=miss.sum())
+    right = col("truth").eq_missing(col("maneuver"))
+    miss = confidence - (pl.lit(rng.random(len(rows))) < confidence if rng else right)
+    bins = rows.select(bin=(confidence * 10).floor().clip(0, 9), miss=miss).group_by("bin").sum()
     return bins["miss"].abs().sum() / len(rows)
 
 
@@ -118,9 +123,9 @@ def dlr_ut(board: Scoreboard) -> None:
     _consistency(board, scene, whole.frames, live)
 
 
-def shared_lanes(board: Scoreboard, seed: int) -> None:
-    board.section("SUMO, an hour with shared lanes and no indicators")
-    run = simulate(Scenario(lanes="shared", duration_s=3600, seed=seed))
+def shared_lanes(board: Scoreboard, seed: int, shares: tuple[float, float, float]) -> None:
+    board.section(f"SUMO, an hour with shared lanes, no indicators; left, straight, right {shares}")
+    run = simulate(Scenario(lanes="shared", duration_s=3600, turn_shares=shares, seed=seed))
     truth, frames = simulated_passages(run), intently.analyze(run.recording, live=True).frames
     commonest = truth.group_by("lane").agg(
         col("maneuver").value_counts().struct.field("count").max()
@@ -140,6 +145,9 @@ def shared_lanes(board: Scoreboard, seed: int) -> None:
         0.03,
         "{:.3f}",
     )
+    rng = np.random.default_rng(seed)
+    floor = np.mean([calibration_error(rows, rng) for rows in moments for _ in range(50)])
+    board.note("a perfectly calibrated forecaster's, at one lead", floor, "{:.3f}")
 
 
 def simulated_hour(board: Scoreboard, seed: int) -> None:
@@ -149,15 +157,14 @@ def simulated_hour(board: Scoreboard, seed: int) -> None:
     whole, live = intently.analyze(scene), intently.analyze(scene, live=True)
     for mode, analysis in (("hindsight", whole), ("live", live)):
         rows = against_sumo(analysis.frames, run)
-        for level in ("phase", "activity"):
-            right = rows[level].eq_missing(rows[f"{level}_true"])
-            board.at_least(f"{mode} {level}", right.mean(), 0.95, "{:.1%}")
-        defined = rows.drop_nulls("activity_true")
-        board.note(
-            "  where SUMO's state gives an activity",
-            defined["activity"].eq_missing(defined["activity_true"]).mean(),
-            "{:.1%}",
-        )
+        for name, level, truth in (
+            ("phase", "phase", "phase_true"),
+            ("activity, by each step's acceleration", "activity", "activity_stepwise"),
+            ("activity, by the mean acceleration over a second", "activity", "activity_true"),
+        ):
+            board.at_least(
+                f"{mode} {name}", rows[level].eq_missing(rows[truth]).mean(), 0.95, "{:.1%}"
+            )
     runners = set(run.passages.filter("runner")["track_id"])
     accused = set(whole.violations.filter(rule="red_light", verdict="violated")["track_id"])
     board.at_least("red-light runners found", len(accused & runners), len(runners), "{}")
@@ -168,7 +175,13 @@ def simulated_hour(board: Scoreboard, seed: int) -> None:
 def against_sumo(frames: pl.DataFrame, run: Run) -> pl.DataFrame:
     """Every frame of SUMO's, beside ours."""
     step = ((col("time_s") - col("time_s").min()) * 10).round().cast(int).alias("step")
-    truth = run.frames.select("track_id", step, phase_true="phase", activity_true="activity")
+    truth = run.frames.with_columns(meant_acceleration()).select(
+        "track_id",
+        step,
+        phase_true="phase",
+        activity_stepwise="activity",
+        activity_true=true_activity(),
+    )
     return truth.join(frames.with_columns(step), ["track_id", "step"], how="left")
 
 
@@ -201,7 +214,8 @@ def _consistency(board: Scoreboard, scene: Scene, whole: pl.DataFrame, live: pl.
 def main(seed: int = 2027) -> None:
     board = Scoreboard()
     dlr_ut(board)
-    shared_lanes(board, seed)
+    shared_lanes(board, seed, (0.25, 0.5, 0.25))
+    shared_lanes(board, seed, (0.15, 0.35, 0.5))
     simulated_hour(board, seed)
     other_layouts(board, seed)
     board.finish()

@@ -168,6 +168,11 @@ def _frames(steps: pl.DataFrame, passages: pl.DataFrame, lights: pl.DataFrame) -
     )
 
 
+def meant_acceleration() -> pl.Expr:
+    """SUMO dithers each step's acceleration. What the driver means is its mean over a second."""
+    return col("acceleration_mps2").rolling_mean(11, center=True, min_samples=1).over("track_id")
+
+
 def true_activity() -> pl.Expr:
     """No light counts as green, and being held up inside the junction as a conflict."""
     stopped = col("speed_mps") < STOPPED_MPS
