@@ -155,7 +155,11 @@ def test_signs_are_placed_by_lane_or_position(read):
     ).lane_map
     give_way, no_entry, limit = lane_map.signs
     assert (give_way.kind, give_way.lanes, give_way.xy_m) == ("give_way", ("in_1", "in_2"), (50, 0))
-    assert (no_entry.kind, no_entry.lanes, no_entry.xy_m) == (SignKind.NO_ENTRY, (), (55, 9))
+    assert (no_entry.kind, no_entry.lanes, no_entry.xy_m) == (
+        SignKind.NO_ENTRY,
+        ("north_0",),
+        (55, 9),
+    )
     assert limit.speed_limit_mps == lane_map.lanes["east_0"].speed_limit_mps == 30 * 0.44704
 
 
@@ -175,3 +179,24 @@ def test_bad_signs_name_the_cause(read, row, message):
 def test_a_misspelled_maneuver_column_is_not_taken_for_every_maneuver(read):
     with pytest.raises(InputError, match=r"no column 'maneuver'. Did you mean 'manuever'"):
         read(bindings="lane,manuever,signal\nin,left,1\n")
+
+
+@pytest.mark.parametrize(
+    ("row", "lanes"),
+    [
+        ("stop,48,-4,", ("in_1", "in_2")),
+        ("stop,55,-2,", ("in_1", "in_2")),  # As near to the start of the road beyond.
+        ("speed_limit,58,-3,30", ("east_0",)),
+        ("speed_limit,45,-3,30", ()),  # It would slow the whole lane behind it.
+        ("stop,20,-30,", ()),
+    ],
+)
+def test_a_sign_known_by_its_place_governs_the_road_beside_it(read, caplog, row, lanes):
+    (sign,) = read(signs=f"sign,x_m,y_m,speed_limit_kmh\n{row}\n").lane_map.signs
+    assert sign.lanes == lanes
+    assert ("governs none" in caplog.text) == (not lanes)
+
+
+def test_an_arrow_known_by_its_place_marks_the_lane_under_it(read):
+    lanes = read(signs="sign,x_m,y_m,maneuver\narrow,40,2.5,u_turn\n").lane_map.lanes
+    assert (lanes["in_1"].arrows, lanes["in_2"].arrows) == ({"straight"}, {"u_turn"})

@@ -231,3 +231,14 @@ def test_a_simulated_run_matches_an_xml_parser(convert, write, tmp_path):
     fronts = tracks.xy_m @ (1, 1j) + np.exp(1j * tracks.heading_rad) * tracks.length_m / 2
     keys = zip(np.array(tracks.ids)[tracks.track], tracks.time_s, strict=True)
     assert dict(zip(keys, fronts, strict=True)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("option", "amber_s"),
+    [("", 3.1), ('<step-length value="0.1"/>', 4), ('<step-length value="0.5"/>', 3.6)],
+)
+def test_a_light_governs_the_step_that_ends_when_it_is_logged(write, option, amber_s):
+    header = f"<!-- <sumoConfiguration>{option}</sumoConfiguration> -->\n<fcd-export>"
+    fcd = write("fcd.xml", FCD.replace("<fcd-export>", header))
+    (scene,) = read_recordings(fcd, lights=write("tls.xml", STATES))
+    assert scene.signals["J:0"].time_s[1] == pytest.approx(amber_s)

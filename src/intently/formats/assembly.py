@@ -28,6 +28,7 @@ class Beside:
     speed_limit_mps: float | None = None  # For the road lanes that state none.
     simulated: bool = False
     country: str | None = None
+    light_lead_us: int = 0  # How long before its timestamp a simulated light takes effect.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,7 +46,8 @@ class Given:
     def scene(self, name: str, source: str, tracks: Tracks, zero_us: int, beside: Beside) -> Scene:
         """`zero_us` is the time of the first track sample on the source's clock."""
         logs = self._logs(beside)
-        signals = on_track_clock(logs, zero_us)
+        lead_us = beside.light_lead_us * all(log.simulated for log in logs)
+        signals = on_track_clock(logs, zero_us + lead_us)
         lane_map = self._map(source, tracks, beside)
         bindings = lane_map.bindings if lane_map else ()
         if (table := _either(self.bindings, beside.bindings)) is not None:

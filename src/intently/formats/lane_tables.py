@@ -1,5 +1,6 @@
 """Tables that add to a map: which signal governs which lane, and signs."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from intently.errors import did_you_mean
 from intently.formats.delimited import simplified
+from intently.formats.roadside import AT_START, Roadside
 from intently.formats.tables import Table, TableSource, open_table
 from intently.formats.units import MPS_PER_UNIT, parse_speed_mps
 from intently.scene import MANEUVERS, Binding, Lane, LaneMap, LaneUse, RoadArrow, Sign, SignKind
@@ -157,17 +159,21 @@ def with_signs(source: TableSource, lane_map: LaneMap) -> LaneMap:
         table.text("sign", filled=True), _cells(table, "lane"), _limits_mps(table), strict=True
     )
     lanes, signs, arrows, painted = dict(lane_map.lanes), [], [], _cells(table, "maneuver")
+    roadside = Roadside(lanes.values())
     for row, (word, cell, limit_mps) in enumerate(rows):
         kind, governed = kinds[word], finder.find(cell, row) if cell else []
         if np.isnan(places[row]).any():
             if not governed:
                 table.refuse(row, "the sign has no place. Give its lane, or x_m and y_m.")
-            at_start = kind in (SignKind.SPEED_LIMIT, SignKind.NO_ENTRY)
-            places[row] = governed[0].centerline_m[0 if at_start else -1]
+            places[row] = governed[0].centerline_m[0 if kind in AT_START else -1]
+        elif lanes and not governed:
+            governed = _governed_at(roadside, kind, places[row], table)
         if kind is SignKind.SPEED_LIMIT:
             if limit_mps is None:
                 table.refuse(row, "the limit is missing. Give it with its unit, like 50 km/h.")
-            lanes |= {lane.id: replace(lane, speed_limit_mps=limit_mps) for lane in governed}
+            lanes |= {
+                lane.id: replace(lanes[lane.id], speed_limit_mps=limit_mps) for lane in governed
+            }
         x, y = places[row].tolist()
         names = tuple(lane.id for lane in governed)
         if isinstance(kind, SignKind):
@@ -178,6 +184,17 @@ def with_signs(source: TableSource, lane_map: LaneMap) -> LaneMap:
         else:
             table.refuse(row, "the arrow points nowhere. Give its maneuver, like left; straight.")
     return replace(lane_map, lanes=lanes, signs=(*lane_map.signs, *signs), arrows=tuple(arrows))
+
+
+def _governed_at(roadside: Roadside, kind: str, xy_m: NDArray, table: Table) -> list[Lane]:
+    is_sign = isinstance(kind, SignKind)
+    lanes = roadside.governed_by(SignKind(kind), xy_m) if is_sign else roadside.under_arrow(xy_m)
+    if not lanes:
+        logging.getLogger(__name__).warning(
+            "%s: no lane fits the %s at %.1f, %.1f, so it governs none. Give its lane.",
+            *(table.name, f"{kind} sign" if is_sign else kind, *xy_m),
+        )
+    return lanes
 
 
 def _limits_mps(table: Table) -> list[float | None]:

@@ -1,5 +1,6 @@
 """SUMO's floating car data (FCD). The lane that each row names is never read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from html import unescape
@@ -62,6 +63,7 @@ _INDICATORS = np.array([Indicator.OFF, Indicator.RIGHT, Indicator.LEFT, Indicato
 _NUMBERS = ("x", "y", "angle", "speed", "signals")
 ROOT = "fcd-export"
 _CHUNK_BYTES = 16 << 20
+_FINE_STEP_US = 100_000
 _FIELDS = 28  # Names and values of the first 14 attributes, which hold all that is read.
 
 
@@ -70,8 +72,11 @@ def recognizes(path: Path) -> bool:
 
 
 def read(path: Path, given: Given) -> list[Scene]:
+    data = read_bytes(path)
     try:
-        rows = _road_users(_elements(path))
+        lead_us = _light_lead_us(data[:HEAD_BYTES])
+        data = _without_header(data, path)
+        rows = _road_users(_elements(data))
     except (pl.exceptions.PolarsError, ValueError) as error:
         if isinstance(error, InputError):
             raise
@@ -79,24 +84,38 @@ def read(path: Path, given: Given) -> list[Scene]:
             f"{path} is not FCD as SUMO writes it: {str(error).splitlines()[0][:200]}. "
             "Export it again with --fcd-output."
         ) from error
+    del data
     for name in ("time", "id", "x", "y"):
         if rows[name].has_nulls():
             raise InputError(
                 f"{path}: a road user has no {name}. Export it again with --fcd-output."
             )
     tracks, zero_us = build_tracks(_samples(rows, path))
-    beside = replace(beside_loose_file(path), simulated=True)
+    beside = replace(beside_loose_file(path), simulated=True, light_lead_us=lead_us)
     return [given.scene(bare_name(path), str(path), tracks, zero_us, beside)]
 
 
-def _elements(path: Path) -> Iterator[pl.DataFrame]:
-    """A row per element. Splitting at brackets and quotes is several times faster than expat."""
-    data = read_bytes(path)
+def _light_lead_us(head: bytes) -> int:
+    """A light that SUMO logs at some time has already governed the step that ends then.
+
+    With coarse steps, queues would seem to move off before green. A comment gives the step.
+    """
+    if not re.search(rb"<(sumoC|c)onfiguration\b", head):
+        return 0
+    stated = re.search(rb'<step-length value="([^"]*)"', head)
+    return max(sumo_microseconds(stated[1].decode() if stated else "1") - _FINE_STEP_US, 0)
+
+
+def _without_header(data: bytes, path: Path) -> bytes:
     if b'<fcd-output.geo value="true"' in data[:HEAD_BYTES]:
         raise InputError(f"{path} is in degrees. Export it again without --fcd-output.geo.")
     if b"<!ENTITY" in data[:HEAD_BYTES]:
         raise ValueError("it declares an entity")
-    data = XML_COMMENT.sub(b"", data)
+    return XML_COMMENT.sub(b"", data)
+
+
+def _elements(data: bytes) -> Iterator[pl.DataFrame]:
+    """A row per element. Splitting at brackets and quotes is several times faster than expat."""
     start, stop = data.find(b"<timestep"), data.rfind(f"</{ROOT}".encode())
     if start < 0 or stop < 0:
         raise ValueError("it has no timestep" if start < 0 else f"it ends before </{ROOT}>")

@@ -56,8 +56,9 @@ def check_on_map(scene: Scene) -> None:
     nowhere = far or on_lane.mean() < 0.05
     if share >= max(0.0 if nowhere else 0.6, on_lane.mean() + 0.25):
         advice = (
-            f"Adding {offset.real:+.1f} m to their x and {offset.imag:+.1f} m to their y would put "
-            f"{share:.0%} on lanes. Give the tracks' origin (--origin LAT,LON), or shift them."
+            f"Adding {offset.real:+z.1f} m to their x and {offset.imag:+z.1f} m to their y "
+            f"would put {share:.0%} on lanes. "
+            "Give the tracks' origin (--origin LAT,LON), or shift them."
         )
     elif nowhere:
         advice = (
