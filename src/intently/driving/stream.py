@@ -100,5 +100,8 @@ class _LightsNow:
     def __init__(self, stream: LightStream) -> None:
         self.stream, self.key = stream, stream.key
 
+    def overdue(self, keys: NDArray[np.integer], time_s: Floats) -> NDArray[np.bool_]:
+        return self.stream.overdue(keys)
+
     def at(self, keys: NDArray[np.integer], time_s: Floats) -> Floats:
         return self.stream.at(keys)

@@ -90,5 +90,6 @@ def _last_wait(situation: Situation, until: Rows) -> dict[str, Floats]:
     return {
         "wait_from_s": np.where(stood < 0, np.nan, time_s[arrived]),
         "start_s": start_s - situation.jitter_mps[stood] / _USUAL_ACCELERATION_MPS2,
+        "start_step_s": pick(situation.elapsed_s, np.where(stood < 0, -1, stood + 1)),
         "wait_gap_m": -pick(past_line_m, stood),
     }

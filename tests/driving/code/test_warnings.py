@@ -8,6 +8,7 @@ from benchmarks import planted
 from benchmarks.planted import LINE_M
 from benchmarks.simulation_faults import cut
 from benchmarks.staging import Crossroads, Drive, scene_of, with_signal
+from intently.api.analyze import SAMPLE
 from intently.scene import Indicator, Light, SignKind
 
 ROAD = Crossroads()
@@ -79,3 +80,10 @@ def test_any_book_may_warn(tmp_path):
     warnings = warnings_in(scene_of(ROAD.lane_map([(SignKind.GIVE_WAY, 0)]), [drive]), rules=book)
     assert warnings.select("rule", "text").rows() == [("give_way", "give way ahead")]
     assert warnings["time_s"].item() == pytest.approx(drive.time_at(LINE_M - 30), abs=0.15)
+
+
+def test_a_stuck_log_neither_warns_nor_convicts_live():
+    analysis = intently.analyze(SAMPLE, live=True)
+    runners = analysis.violations.filter(rule="red_light", verdict="violated")
+    assert runners["track_id"].to_list() == ["car_23"]
+    assert analysis.warnings.filter(rule="red_light")["track_id"].to_list() == ["car_23"]

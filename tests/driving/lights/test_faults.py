@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -139,3 +141,20 @@ def test_turning_on_red_as_a_habit_is_no_fault_of_the_light():
     lights = assess(scene, traffic.vstack(turns), live=False)
     assert lights.corrections == ()
     assert toy.convicts_exactly_the_runners(lights, traffic)
+
+
+@pytest.mark.parametrize("lost", [Light.GREEN, Light.RED])
+def test_a_change_lost_from_the_log_convicts_and_clears_no_one(lost):
+    signals = toy.logs(600)
+    green_s = toy.changes_to(signals["a"], Light.GREEN)[2]
+    lost_s = toy.changes_to(signals["a"], lost)[2]
+    for name in ("a", "twin"):
+        log = signals[name]
+        kept = log.time_s != lost_s
+        signals[name] = replace(log, time_s=log.time_s[kept], state=log.state[kept])
+    # Two lawful drivers under each signal, too few to show alone that its red went on too long.
+    lawful = [toy.visit(lane, green_s + at_s) for lane in ("north", "south") for at_s in (2, 5)]
+    traffic = toy.table([*lawful, toy.visit("north", green_s + 30)])
+    verdicts = toy.verdicts(assess(toy.scene(signals, 600), traffic, live=False), traffic)
+    assert "violated" not in verdicts[:-1]
+    assert verdicts[-1] != "complied"

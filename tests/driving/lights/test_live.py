@@ -54,6 +54,10 @@ def test_the_stream_gives_the_answers_of_a_live_assessment(messy):
     for now_s in sorted({*np.arange(0, END_S, 0.7), *(t for log in rows.values() for t in log)}):
         stream.step(now_s, {name: Light(log[now_s]) for name, log in rows.items() if now_s in log})
         assert np.array_equal(stream.at(keys), lights.at(keys, np.full(len(keys), now_s)))
+        if round(now_s, 6) % 7 == 0:
+            assert np.array_equal(
+                stream.overdue(keys), lights.overdue(keys, np.full(len(keys), now_s))
+            )
     assert_frame_equal(stream.at_crossings(traffic), lights.at_crossings(traffic), check_exact=True)
 
 
@@ -71,3 +75,18 @@ def test_live_verdicts_are_withheld_once_the_queues_contradict_the_clock():
     assert "violated" in verdicts[traffic["cross_s"].to_numpy() < 100]
     assert "violated" not in verdicts[traffic["cross_s"].to_numpy() > 250]
     assert toy.convicts_exactly_the_runners(assess(scene, traffic, live=True), traffic)
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_starts_that_seem_early_between_coarse_samples_are_no_lag(live):
+    scene, traffic = toy.junction()
+    early = traffic.with_columns(pl.col("start_s") - 1.4)
+
+    def doubts_the_clock(step_s):
+        traffic = early.with_columns(start_step_s=step_s)
+        lights = assess(scene, traffic, live=live)
+        reasons = " ".join(lights.at_crossings(traffic)["reason"].drop_nulls())
+        return "late" in reasons or "lagging" in lights.sensors["fault"]
+
+    assert doubts_the_clock(0.1)
+    assert not doubts_the_clock(1.0)

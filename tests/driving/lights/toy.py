@@ -64,6 +64,7 @@ def visit(lane, cross_s, **changes):
         "entered": True,
         "wait_from_s": None,
         "start_s": None,
+        "start_step_s": 0.1,
         "wait_gap_m": None,
         "runner": False,
     } | changes

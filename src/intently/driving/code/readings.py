@@ -15,6 +15,7 @@ from intently.scene import MANEUVERS, Indicator
 
 _MAP_ERROR_M = 0.3
 _WORST_MISFIT = 60.0
+_FIRM_BRAKING_MPS2 = 3.0
 _CUSTOM_DRIVERS = 5
 _CUSTOM_SHARE = 0.15
 _INFERRED = [FLAGS.index(f"inferred({way})") for way in MANEUVERS]
@@ -79,6 +80,15 @@ def _reversing(situation: Situation) -> Columns:
     return {"reversing": reversing}
 
 
+def _red_overdue(situation: Situation) -> Columns:
+    """Looked up only for those about to reach the line at speed, which keeps a live step short."""
+    overdue = np.zeros(len(situation.tracks), bool)
+    if len(rows := np.flatnonzero(_braking_to_stop(situation).value > _FIRM_BRAKING_MPS2)):
+        keys = situation.light_keys(situation.label("maneuver", MANEUVERS))[rows]
+        overdue[rows] = situation.lights.overdue(keys, situation.tracks.time_s[rows])
+    return {"red_overdue": overdue}
+
+
 def _speed(situation: Situation) -> Measure:
     return Measure(KMH * situation.motion.speed_mps, KMH * situation.motion.speed_sigma_mps)
 
@@ -121,6 +131,7 @@ _READERS: dict[str, Callable[[Situation], Columns]] = {
     "indicating": _indicating,
     "drive_on": _drive_on,
     "reversing": _reversing,
+    "red_overdue": _red_overdue,
 }
 
 MEASURES: Measures = {

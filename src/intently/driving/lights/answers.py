@@ -53,6 +53,15 @@ class Lights:
             marks[rows] = timeline.basis_at(time_s[rows]) != Basis.LOGGED
         return marks
 
+    def overdue(self, keys: NDArray[np.integer], time_s: Floats) -> Mask:
+        """Where a signal has been red for longer than ever before, so that its log may be stuck."""
+        marks, governors = np.zeros(len(keys), bool), list(self.record.governors.values())
+        for key in set(keys.tolist()) - {0}:
+            for signal in self.record.timelines.keys() & governors[key - 1].signals:
+                episodes = self.record.timelines[signal].episodes
+                marks[keys == key] |= episodes.overdue(time_s[keys == key])
+        return marks
+
     def at_crossings(self, traffic: pl.DataFrame) -> pl.DataFrame:
         """Per row of `traffic`, the light to judge that driver by. See `judge_crossings`."""
         return judge_crossings(self.record, traffic)

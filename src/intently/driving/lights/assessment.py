@@ -28,7 +28,8 @@ def assess(scene: Scene, traffic: pl.DataFrame, *, live: bool) -> Lights:
     `traffic` has a row per vehicle and visit to a junction, from geometry alone: track, junction,
     arm, lane (inbound), maneuver, motor, cross_s (front over the stop line), cross_sigma_s,
     speed_mps (then), entered (went on into the junction), and for the first in a queue
-    wait_from_s, start_s and wait_gap_m (front to line).
+    wait_from_s, start_s, start_step_s (between the samples around it) and wait_gap_m (front
+    to line).
 
     Live, the logs are filtered, the stated bindings and clocks are trusted, and `traffic` is not
     used, so that no answer depends on anything later.

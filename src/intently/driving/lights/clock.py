@@ -31,6 +31,7 @@ _FEWEST = 5  # Queue starts needed for a lag.
 _ALWAYS = (-np.inf, -np.inf)
 _START_ERROR_S = 0.15  # How far off, on the whole, the measured moment of moving off may be.
 _SMOOTHING_S = 0.25  # Smoothing a noisy track can bring that moment forward by as much again.
+_FINE_STEP_S = 0.1  # Between samples farther apart, it comes forward by half of the excess.
 _DECISIVE = 12.0  # Log odds needed to give a signal, or a stretch of time, a lag of its own.
 _GROSS_S = np.arange(-60.0, 61)
 _GRID_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 0.1, 0.2)
@@ -44,10 +45,11 @@ class Starts:
     delay_s: Floats
     warning_s: Floats  # How long red with amber announced that green.
     blur_s: Floats  # For how long the change is in doubt.
+    step_s: Floats  # Between the track's samples around a start.
     queue: Mask  # A queue start rather than a crossing.
 
     @staticmethod
-    def at(episodes: Episodes, start_s: Floats, cross_s: Floats) -> "Starts":
+    def at(episodes: Episodes, start_s: Floats, step_s: Floats, cross_s: Floats) -> "Starts":
         """NaN times are left out, as are crossings that were not on red."""
         onsets = green_onsets(episodes)
         cross_s = cross_s[episodes.light[episodes.index(cross_s)] == Light.RED]
@@ -60,12 +62,13 @@ class Starts:
         warned = episodes.light[onset - 1] == Light.RED_AMBER
         warning_s = np.where(warned, green_s - episodes.start_s[onset - 1], 0)
         queue = usable < len(start_s)
-        starts = Starts(time_s, time_s - green_s, warning_s, episodes.blur_s[onset], queue)
+        step_s = np.r_[np.nan_to_num(step_s), np.zeros(len(cross_s))][usable]
+        starts = Starts(time_s, time_s - green_s, warning_s, episodes.blur_s[onset], step_s, queue)
         return starts[(np.abs(starts.delay_s) < LONGEST_LAG_S) & (queue | (starts.delay_s < 0))]
 
     @staticmethod
     def joined(parts: list["Starts"]) -> "Starts":
-        parts = parts or [Starts.at(BLANK.episodes, np.zeros(0), np.zeros(0))]
+        parts = parts or [Starts.at(BLANK.episodes, *np.zeros((3, 0)))]
         starts = Starts(
             *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Starts))
         )
@@ -173,13 +176,15 @@ def estimate_lag(
     margin_s = math.hypot(scatter_s, np.median(prompt.blur_s) / 2, _START_ERROR_S)
     quickest_s = np.quantile(prompt.delay_s + np.maximum(prompt.warning_s - 1, 0), 0.25)
     estimate_s = TYPICAL_REACTION_S - median_s
-    low_s = float(-quickest_s - margin_s)
+    coarse_s = max(float(np.median(prompt.step_s)) - _FINE_STEP_S, 0) / 2
+    low_s = float(-quickest_s - margin_s - coarse_s)
     low_s = 0.0 if 0 < low_s < _SMOOTHING_S else low_s
     high_s = float(SLOWEST_REACTION_S - median_s + margin_s)
     # Drivers who jump the light look like a late log, so it takes early queues too to accuse it.
     if estimate_s > 2 * _START_ERROR_S:
-        low_s = max(low_s, _jumped_s(starts, estimate_s))
-    return Lag(estimate_s, low_s, high_s, len(prompt), onset_s, _jumped_s(starts, high_s) > 0)
+        low_s = max(low_s, _jumped_s(starts, estimate_s) - coarse_s)
+    jumped = _jumped_s(starts, high_s) > coarse_s
+    return Lag(estimate_s, low_s, high_s, len(prompt), onset_s, jumped)
 
 
 def _jumped_s(starts: Starts, within_s: float) -> float:

@@ -59,7 +59,10 @@ def doubt_live_clock(judged: pl.DataFrame, timelines: Mapping[str, Timeline]) ->
     earlier = judged.filter("motor").with_columns(pl.when(went).then("start_s"))
     starts = Starts.joined(
         [
-            Starts.at(timelines[signal].episodes, *group["start_s", "cross_s"].to_numpy().T)
+            Starts.at(
+                timelines[signal].episodes,
+                *group["start_s", "start_step_s", "cross_s"].to_numpy().T,
+            )
             for (signal,), group in earlier.partition_by("signal", as_dict=True).items()
             if signal in timelines
         ]
@@ -76,6 +79,19 @@ def doubt_live_clock(judged: pl.DataFrame, timelines: Mapping[str, Timeline]) ->
             if late or (red and since_s < -lag.low_s):
                 reasons[row] = f"going by the queues so far, the lights' log {lag.text}"
     return _withheld(judged, pl.lit(pl.Series(reasons.tolist(), dtype=pl.String)))
+
+
+def doubt_overdue_red(judged: pl.DataFrame, timelines: Mapping[str, Timeline]) -> pl.DataFrame:
+    """Live, nothing else shows that a log has stuck until several drivers have been accused."""
+    overdue = np.zeros(len(judged), bool)
+    on_red = judged.filter(_RED > 1 - SURE)
+    for (signal,), group in on_red.partition_by("signal", as_dict=True).items():
+        if signal in timelines:
+            overdue[group["row"]] = timelines[signal].episodes.overdue(group["cross_s"].to_numpy())
+    reason = pl.format(
+        "signal {} had been red for longer than ever before, so its log may be stuck", "signal"
+    )
+    return _withheld(judged, pl.when(pl.Series(overdue)).then(reason))
 
 
 def _withheld(judged: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from intently.driving.lights.binding import Governor, Movement, governor_of
 from intently.driving.lights.clock import Clock
-from intently.driving.lights.company import doubt_live_clock, weigh_company
+from intently.driving.lights.company import doubt_live_clock, doubt_overdue_red, weigh_company
 from intently.driving.lights.faults import Fault
 from intently.driving.lights.timeline import (
     BLANK,
@@ -90,7 +90,7 @@ def judge_crossings(record: Record, traffic: pl.DataFrame) -> pl.DataFrame:
         pl.col("cross_s").cast(float).fill_nan(None),
         pl.col("cross_sigma_s").cast(float).fill_nan(None).fill_null(0).clip(0, 60),
         "motor",
-        pl.col("speed_mps").cast(float),
+        pl.col("speed_mps", "start_step_s").cast(float),
         pl.when(WAITED).then("start_s").cast(float).alias("start_s"),
     ).with_row_index("row")
     parts = [crossings.clear().with_columns(pl.DataFrame(schema=_SCHEMA))]
@@ -100,7 +100,10 @@ def judge_crossings(record: Record, traffic: pl.DataFrame) -> pl.DataFrame:
     everyone = pl.concat(parts).sort("row")
     if record.live:
         everyone = doubt_live_clock(everyone, record.timelines)
-    return weigh_company(everyone, record.live).select(*_SCHEMA, "others", "others_on_red")
+    everyone = weigh_company(everyone, record.live)
+    if record.live:
+        everyone = doubt_overdue_red(everyone, record.timelines)
+    return everyone.select(*_SCHEMA, "others", "others_on_red")
 
 
 def _judge(record: Record, governor: Governor | None, group: pl.DataFrame) -> dict[str, object]:

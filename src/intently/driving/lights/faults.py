@@ -1,5 +1,6 @@
 """What is wrong with a light's log, and since when: from the log itself, and from traffic."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,9 @@ _DECISIVE = 12.0  # Log odds needed for an accusation.
 _NOISY_SHARE = 0.005
 _DROPPING_SHARE = 0.02
 _WITNESSES = 3  # Fewer drivers than this may simply all be in the wrong.
+_LONG_S = {Light.RED: 40, Light.RED_AMBER: 15, Light.GREEN: 60, Light.AMBER: 15}
+_CLEAR_S = 10.0  # Nearer to either end of a red, a crossing may be a runner's or a lag's doing.
+_GREENLESS = [Light.RED, Light.AMBER, Light.RED]
 _SWAP = np.array([Light.UNKNOWN, Light.GREEN, Light.RED_AMBER, Light.RED, Light.AMBER, Light.OFF])
 
 
@@ -70,28 +74,39 @@ def find_dropouts(edges_s: Floats, missing_s: Floats) -> Fault | None:
     return Fault("dropping_out", onset_s, f"lacks {share:.0%} of the time from {onset_s:.0f} s")
 
 
-def find_stuck(episodes: Episodes, visits: Visits, free_turn: str, end_s: float) -> list[Fault]:
-    """States that last far longer than usual while traffic carries on as if they had changed."""
+def find_stuck(
+    episodes: Episodes, under: Callable[[Light, float, float], Visits], free_turn: str, end_s: float
+) -> list[Fault]:
+    """States that last far longer than usual while traffic carries on as if they had changed.
+
+    `under` gives the traffic of every signal that showed a state from one time to another.
+    """
     durations_s = episodes.durations_s(end_s)
     faults = []
-    for episode in np.flatnonzero((durations_s > 60) & (HALT | GO)[episodes.light]):
+    long_s = np.array([_LONG_S.get(light, np.inf) for light in Light])
+    for episode in np.flatnonzero(durations_s > long_s[episodes.light]):
         light, from_s = Light(episodes.light[episode]), max(episodes.start_s[episode], 0)
         length_s, to_s = durations_s[episode], from_s + durations_s[episode]
         others_s = np.delete(durations_s * (episodes.light == light), episode)
         others_s = others_s[others_s > 0] if others_s.any() else np.zeros(1)
-        usual_s = np.median(others_s)
+        usual_s, aside_s = np.median(others_s), from_s + others_s.min()
+        lost_green = episodes.light[episode : episode + 3].tolist() == _GREENLESS
+        if length_s <= 1.5 * usual_s and not lost_green:
+            continue
+        visits = under(light, from_s, to_s)
         if HALT[light]:  # Turning on red may be legal, so it shows less.
             telling = (visits.maneuver != free_turn) | (length_s > max(180, 4 * usual_s))
-            witnesses = telling & (visits.cross_s > from_s + 10) & (visits.cross_s < to_s)
+            inside_s = np.minimum(visits.cross_s - from_s, to_s - visits.cross_s)
+            witnesses = telling & (inside_s > _CLEAR_S) & (visits.cross_s > aside_s)
         else:
             waited_s = np.minimum(visits.start_s, to_s) - np.maximum(visits.wait_from_s, from_s)
             witnesses = (waited_s > _long_wait_s(episodes, end_s)) & (length_s > 4 * usual_s)
-        if length_s > 2 * usual_s and (witnesses.sum() >= _WITNESSES or light == Light.AMBER):
-            onset_s, aside_s = from_s + usual_s / 2, from_s + others_s.min()
+        if witnesses.sum() >= _WITNESSES or light == Light.AMBER:
+            onset_s = from_s + usual_s / 2
+            shown = f", as {witnesses.sum()} drivers show" if light != Light.AMBER else ""
             text = (
-                f"is stuck on {light.name.lower()} from about {onset_s:.0f} s, as "
-                f"{witnesses.sum()} drivers show; it was set aside from {aside_s:.0f} s "
-                f"to {to_s:.0f} s"
+                f"is stuck on {light.name.lower()} from about {onset_s:.0f} s{shown}; "
+                f"it was set aside from {aside_s:.0f} s to {to_s:.0f} s"
             )
             usually_so = others_s.sum() / (end_s - length_s) if usual_s else 0.5
             shares = (length_s / end_s * (1 - usually_so), 0, length_s / end_s)

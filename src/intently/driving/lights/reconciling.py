@@ -11,8 +11,9 @@ from intently.driving.lights import faults
 from intently.driving.lights.binding import Governor, Movement, governor_of, infer_governors
 from intently.driving.lights.clock import Starts, corrected, find_clocks, gross_lag_s
 from intently.driving.lights.crossings import Record
-from intently.driving.lights.timeline import Mask, Timeline
+from intently.driving.lights.timeline import Indices, Mask, Timeline
 from intently.driving.lights.traffic import Visits
+from intently.scene import Light
 
 Governors = Mapping[Movement, Governor]
 
@@ -82,15 +83,19 @@ class _Inquiry:
     def diagnose(self, governors: Governors) -> Record:
         """Hold each log against the traffic that it governs, and repair it."""
         repaired, found, starts = {}, {}, {}
-        for name, traffic in self._governed(governors).items():
-            timeline = self.timelines[name]
-            found[name] = faults.find_stuck(timeline.episodes, traffic, self.free_turn, self.end_s)
+        governed = self._governed(governors)
+        under = partial(self._under, governed)
+        for name, rows in governed.items():
+            timeline, traffic = self.timelines[name], self.visits[rows]
+            found[name] = faults.find_stuck(timeline.episodes, under, self.free_turn, self.end_s)
             for fault in found[name]:
                 timeline = faults.repaired(timeline, fault)
             if inversion := faults.find_inversion(timeline.episodes, traffic, self.end_s):
                 found[name].append(inversion)
                 timeline = faults.repaired(timeline, inversion)
-            starts[name] = Starts.at(timeline.episodes, traffic.start_s, traffic.cross_s)
+            starts[name] = Starts.at(
+                timeline.episodes, traffic.start_s, traffic.start_step_s, traffic.cross_s
+            )
             repaired[name] = timeline.shifted(self.gross_s)
         clocks = find_clocks(starts, self.gross_s)
         on_time = {name: corrected(line, clocks[name]) for name, line in repaired.items()}
@@ -106,10 +111,21 @@ class _Inquiry:
                     ignored[movement] = governor
         return ignored
 
-    def _governed(self, governors: Governors) -> dict[str, Visits]:
+    def _under(self, governed: Mapping[str, Indices], light: Light, *span_s: float) -> Visits:
+        """A controller's signals fail together, and each alone may have too few witnesses."""
+        rows = []
+        for name, timeline in self.timelines.items():
+            episodes = timeline.episodes
+            episode = episodes.index(np.array([np.mean(span_s)]))[0]
+            ends_s = np.r_[episodes.start_s, np.inf][episode : episode + 2].clip(0, self.end_s)
+            if episodes.light[episode] == light and np.abs(ends_s - span_s).max() < 1:
+                rows.append(governed[name])
+        return self.visits[np.unique(np.concatenate(rows))]
+
+    def _governed(self, governors: Governors) -> dict[str, Indices]:
         rows_of: dict[str, list[int]] = defaultdict(list)
         for movement, rows in self.visits.rows_by("lane", "maneuver").items():
             governor = governor_of(governors, *movement) or PERHAPS
             for signal in governor.signals[: None if governor.probability is None else 1]:
                 rows_of[signal] += rows.tolist()
-        return {name: self.visits[np.array(rows_of[name], int)] for name in self.timelines}
+        return {name: np.array(rows_of[name], int) for name in self.timelines}

@@ -1,7 +1,7 @@
 """The lights one frame at a time, with the same answers as a live `assess`."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from intently.driving.lights import logs
-from intently.driving.lights.answers import Keys
+from intently.driving.lights.answers import Keys, Lights
 from intently.driving.lights.binding import stated_governors
 from intently.driving.lights.crossings import Record, combine, judge_crossings
-from intently.driving.lights.timeline import UNKNOWN, Basis, Floats, Timeline, rounded
+from intently.driving.lights.timeline import UNKNOWN, Basis, Floats, Mask, Timeline, rounded
 from intently.errors import InputError
 from intently.scene import Binding, LaneMap, Light
 
@@ -87,12 +87,22 @@ class LightStream:
 
     def at_crossings(self, traffic: pl.DataFrame) -> pl.DataFrame:
         """As `Lights.at_crossings`. Include the last ten minutes' crossings, to weigh others by."""
+        return judge_crossings(self._record(self._followers), traffic)
+
+    def overdue(self, keys: NDArray[np.integer]) -> Mask:
+        """As `Lights.overdue`, now."""
+        governors = list(self._governors.values())
+        signals = {name for key in set(keys.tolist()) - {0} for name in governors[key - 1].signals}
+        lights = Lights(self._record(signals & self._followers.keys()))
+        return lights.overdue(keys, np.full(len(keys), self._time_s))
+
+    def _record(self, signals: Iterable[str]) -> Record:
         timelines = {}
-        for name, follower in self._followers.items():
-            knots = np.array(follower.knots).reshape(-1, 2 + len(Light))
+        for name in signals:
+            knots = np.array(self._followers[name].knots).reshape(-1, 2 + len(Light))
             basis = knots[:, 1].astype(np.int8)
             timelines[name] = Timeline.through(knots[:, 0], knots[:, 2:], basis, live=True)
-        return judge_crossings(Record(timelines, self._governors, live=True), traffic)
+        return Record(timelines, self._governors, live=True)
 
     def _advance(self, frames: Mapping[str, _Frame]) -> None:
         time_s, light, odds, known, basis = np.array(list(frames.values())).T

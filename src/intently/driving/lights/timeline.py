@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 NEVER_S = -1e12  # Before any recording, yet finite, so that arithmetic on it stays finite.
 INSTANT_S = 1e-4  # Two knots this far apart make a step.
 SURE = 0.9
+_JITTER_S = 0.2
 UNKNOWN = np.eye(len(Light))[Light.UNKNOWN]
 HALT = np.isin(list(Light), [Light.RED, Light.RED_AMBER])  # Indexed by Light, like GO.
 GO = np.isin(list(Light), [Light.GREEN, Light.AMBER])
@@ -44,6 +45,15 @@ class Episodes:
     @property
     def before(self) -> Indices:
         return np.r_[Light.UNKNOWN, self.light[:-1]]
+
+    def overdue(self, time_s: Floats) -> Mask:
+        """Whether a red has by then outlasted every earlier one that was seen from end to end."""
+        red, after = self.light == Light.RED, np.r_[self.light[1:], Light.UNKNOWN]
+        whole = red & (self.before != Light.UNKNOWN) & (after != Light.UNKNOWN)
+        lengths_s = np.where(whole[:-1], np.diff(self.start_s), np.nan)
+        due_s = self.start_s + np.fmax.accumulate(np.r_[np.nan, lengths_s]) + _JITTER_S
+        episode = self.index(time_s)
+        return red[episode] & (time_s > due_s[episode])
 
     def durations_s(self, end_s: float, from_s: float = 0) -> Floats:
         """How much of each lies between the two times."""

@@ -34,11 +34,13 @@ class Visits:
     cross_s: Floats
     wait_from_s: Floats
     start_s: Floats
+    start_step_s: Floats  # Between the samples on either side of that start.
 
     @staticmethod
     def of(traffic: pl.DataFrame) -> "Visits":
         usable = traffic.drop_nulls(["lane", "maneuver"]).with_columns(
             pl.col("cross_s", "wait_from_s", "start_s", "wait_gap_m").cast(float).fill_nan(None),
+            pl.col("start_step_s").cast(float),
             pl.col("junction", "lane", "maneuver").cast(pl.String),
         )
         crept_over = (pl.col("start_s") > pl.col("cross_s")).fill_null(False)

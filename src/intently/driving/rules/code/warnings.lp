@@ -24,6 +24,7 @@ rule(wrong_way; forbidden_turn; wrong_lane; red_light; stop_sign).
 #external light(red; off; unknown).
 #external motorized.   &say(motorized, "it is a motor vehicle").
 #external rolling.     &say(rolling, "it is rolling").
+#external red_overdue. &say(red_overdue, "the red has lasted longer than any before it").
 #external roundabout.  &say(roundabout, "the junction is a roundabout").
 
 #external below(to_line_m, signal_m).
@@ -71,7 +72,8 @@ not_stopping :- motorized, phase(approach), above(speed_kmh, 20), not below(acce
 % Some countries allow a curb-side turn on red.
 near_side_turn :- maneuver(S), drive_on(S).
 
-danger(red_light, stop) :- not_stopping, light(red), not near_side_turn.
+% A red that outlasts all earlier ones may be a stuck log.
+danger(red_light, stop) :- not_stopping, light(red), not red_overdue, not near_side_turn.
 danger(stop_sign, stop) :- not_stopping, sign(stop), light(off).
 danger(stop_sign, stop) :- not_stopping, sign(stop), light(unknown).
 
