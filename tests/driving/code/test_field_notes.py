@@ -8,9 +8,9 @@ import pytest
 import intently
 from benchmarks.planted import LINE_M
 from benchmarks.simulation_faults import position_noise
-from benchmarks.staging import ARM_M, Crossroads, Drive, mirrored, scene_of, with_signal
+from benchmarks.staging import ARM_M, Crossroads, Drive, bend, mirrored, scene_of, with_signal
 from intently.errors import InputError
-from intently.scene import Light, SignKind
+from intently.scene import Indicator, Lane, LaneMap, Light, SignKind
 
 ROAD = Crossroads()
 CYCLE = [(0, Light.GREEN), (17, Light.AMBER), (20, Light.RED), (50, Light.GREEN)]
@@ -55,12 +55,60 @@ def test_a_runner_is_judged_once_with_the_numbers():
     assert "36 km/h" in row["reason"]
 
 
-@pytest.mark.parametrize(("past_m", "braking_mps2"), [(3, 1), (8, 4)])
+@pytest.mark.parametrize(("past_m", "braking_mps2"), [(3, 1), (3, 6), (8, 1)])
 def test_waiting_past_the_line_for_green_is_a_stop_line_offense_only(past_m, braking_mps2):
     drive = car(waits=[(LINE_M + past_m, 21)], braking_mps2=braking_mps2)
     scene = at_light(drive.passing(LINE_M + past_m, 30))
     assert verdicts(scene, "stop_line") == ["violated"]
     assert verdicts(scene, "red_light") == ["complied"]
+
+
+def test_driving_in_on_red_is_running_the_light_even_if_it_must_then_wait():
+    scene = at_light(car(waits=[(LINE_M + 8, 21)], braking_mps2=4).passing(LINE_M + 8, 30))
+    assert verdicts(scene, "red_light") == ["violated"]
+    assert verdicts(scene, "stop_line") == []
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_track_that_jumps_across_the_junction_did_not_run_the_light(live):
+    scene = at_light(car(waits=[(LINE_M, 30)]).passing(LINE_M, 25))
+    xy_m = scene.tracks.xy_m + np.outer(scene.tracks.time_s > 35, [30, 0])
+    scene = replace(scene, tracks=replace(scene.tracks, xy_m=xy_m))
+    row = judged(scene, "red_light", live=live).row(0, named=True)
+    assert row["verdict"] == "cannot_judge"
+    assert "its track jumps" in row["reason"]
+
+
+@pytest.mark.parametrize(("bend_deg", "verdict"), [(30, "cannot_judge"), (70, "violated")])
+def test_a_slight_fork_needs_no_indicator(bend_deg, verdict):
+    def lane(name, *places, successors=()):
+        return Lane(
+            name, np.column_stack([np.real(places), np.imag(places)]), 3.3, successors=successors
+        )
+
+    lanes = [lane("in", -80, 0, successors=("to_left", "to_right"))]
+    for side, sign in (("left", 1), ("right", -1)):
+        away = np.exp(1j * sign * np.radians(bend_deg))
+        link = bend(0, 1, 8 + 10 * away, away)
+        lanes += [
+            lane(f"to_{side}", *link, successors=(side,)),
+            lane(side, link[-1], 8 + 80 * away),
+        ]
+    drive = Drive("car", np.array([-70, *link, 8 + 60 * away]), indicator=Indicator.OFF)
+    scene = scene_of(LaneMap({each.id: each for each in lanes}), [drive])
+    assert verdicts(scene, "indicator") == [verdict]
+
+
+def test_the_cause_of_a_doubt_is_said_once():
+    reason = judged(scene_of(ROAD.lane_map(), [car()]), "red_light")["reason"].item()
+    assert reason.startswith("no light is known to govern its lane; its speed")
+
+
+@pytest.mark.parametrize(("out_lane", "found"), [(0, []), (1, ["violated"])])
+def test_indicating_a_change_of_lane_is_not_contrary(out_lane, found):
+    road = Crossroads(lanes=2)
+    drive = Drive("car", road.route(0, "straight", out_lane=out_lane), indicator=Indicator.LEFT)
+    assert verdicts(scene_of(road.lane_map(), [drive]), "indicator") == found
 
 
 def test_overshooting_and_backing_up_is_not_running_the_light():

@@ -3,7 +3,7 @@
 A book of the code shows `applies(rule)`, `violation(rule)` and `unclear(rule, why)`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,6 +49,7 @@ class Cases:
     subject: object = None  # What the measures are taken of.
     facts: Sequence[Fact] = ()
     group: Rows | None = None  # Of the cases in one group, only the gravest is reported.
+    causes: Mapping[str, Fact] = field(default_factory=dict)  # Said in place of a book's doubt.
 
 
 class Verdicts(NamedTuple):
@@ -105,6 +106,11 @@ def judge_cases(book: RuleBook, cases: Cases, law: Law, reasoning: Reasoning) ->
             record = Record(explained(book, atoms), holds[kept], {})
             moments = reasoning.add([record], np.ones(len(kept), bool))
             why = why_unjudged(verdict[kept], broken[kept], {w: p[kept] for w, p in doubts.items()})
+            for atom in cases.causes.keys() & atoms.unclear:
+                vague, told = words_for(book, atom), cases.causes[atom].clauses(kept)
+                why = [
+                    (new if old == vague else "") or old for old, new in zip(why, told, strict=True)
+                ]
             reasons = joined(why, *(fact.clauses(kept) for fact in facts))
             row, time_s = cases.row[kept], cases.time_s[kept]
             found.append(Verdicts(rule, row, time_s, verdict[kept], broken[kept], reasons, moments))

@@ -18,6 +18,9 @@ from intently.scene import MANEUVERS, Light
 
 _HEAD_OF_QUEUE_M = 6.0  # There is no room for a car between the line and one this near it.
 _WAITING_ROOM_M = 10.0  # A front farther past the line waits in the junction, not at the light.
+_WELL_INSIDE_M = 1.5  # With its center this far in, most of a car is in the junction.
+_BACKED_UP_M = 2.5
+_LEAP_M = 5.0  # More than its speed and the noise explain.
 _MOVING_OFF_S = 2.0  # Drivers who know the cycle begin to roll this long before green.
 _WAYS = np.array(["turned left", "turned right", "went straight on", "made a U-turn"], object)
 
@@ -72,11 +75,25 @@ class Passages:
         for at in np.flatnonzero(pick(situation.past_line_m, rows) > 0):
             rest = slice(rows[at], situation.tracks.starts[self["track"][at] + 1])
             places = as_complex(situation.motion.xy_m[rest])
-            moved = (places - places[0]) / np.exp(1j * situation.motion.heading_rad[rest.start])
+            moved = (places - places[0]) * np.exp(-1j * situation.motion.heading_rad[rest.start])
             past_m = situation.past_line_m[rest.start] + moved.real
             gone = (past_m > _WAITING_ROOM_M) | (np.abs(moved) > 2 * _WAITING_ROOM_M)
             rows[at] += np.flatnonzero(situation.standing[rest] & (gone.cumsum() == 0))[-1]
         return rows
+
+    @cached_property
+    def leapt(self) -> Mask:
+        """Its track jumps at the junction, as when a simulator teleports it or ids are swapped."""
+        situation, motion = self.situation, self.situation.motion
+        rows, owner = self.rows_where(situation.progress.moved_m > _LEAP_M)
+        speed_mps = np.maximum(motion.speed_mps[rows], motion.speed_mps[rows - 1])
+        driven_m = (1.5 * speed_mps + situation.elapsed_s[rows]) * situation.elapsed_s[rows]
+        allowed_m = _LEAP_M + driven_m + 4 * motion.position_sigma_m[rows - 1]
+        elsewhere = (situation.past_line_m[rows] < -_HEAD_OF_QUEUE_M) | (
+            situation.past_exit_m[rows - 1] > 0
+        )
+        leaps = (situation.progress.moved_m[rows] > allowed_m) & ~elsewhere
+        return np.bincount(owner[leaps], minlength=len(self)) > 0
 
     def rows_where(self, holds: Mask) -> tuple[Rows, NDArray[np.int32]]:
         """The passages' rows in which `holds`, and the passage of each."""
@@ -127,8 +144,8 @@ class Passages:
             "near_side_turn": near,
             "turns_across": far | ways["maneuver(u_turn)"],
             "approach_seen": self.inbound >= 0,
-            "crossing_seen": ~np.isnan(self["cross_s"]),
-            "turn_seen": (self["probability"] >= SURE) & ~np.isnan(self["exit_s"]),
+            "crossing_seen": ~np.isnan(self["cross_s"]) & ~self.leapt,
+            "turn_seen": (self["probability"] >= SURE) & ~np.isnan(self["exit_s"]) & ~self.leapt,
             "unlit": unlit,
             "signalized": self["signalized"],
             "signs_govern": unlit | (~self["signalized"] & np.any(signed, axis=0)),
@@ -141,10 +158,21 @@ class Passages:
         stood = pick(self.situation.past_line_m, self.waited) > 0
         off_s = pick(time_s, np.where(stood, self.moved_off, -1)) + _MOVING_OFF_S
         return {
-            "went_on": self["entered"],
+            "went_on": self["entered"] & ~self.leapt,
             "stood_past_line": stood,
+            "stood_in_junction": self._stood_in_junction(),
             "still_red": self.halt_at(np.fmax(pick(time_s, self["on_row"]), off_s)),
         }
+
+    def _stood_in_junction(self) -> Mask:
+        """It waited well inside, and did not back out toward the line."""
+        motion, over = self.situation.motion, self["over_row"]
+        inside = (pick(self.situation.past_entry_m, self.waited) > _WELL_INSIDE_M) & (over >= 0)
+        for at in np.flatnonzero(inside):
+            places = as_complex(motion.xy_m[over[at] : max(self.moved_off[at], over[at]) + 1])
+            ahead_m = (places / np.exp(1j * motion.heading_rad[over[at]])).real
+            inside[at] = (np.maximum.accumulate(ahead_m) - ahead_m).max() < _BACKED_UP_M
+        return inside
 
     def _unlit(self) -> Mask:
         """The map marks the lanes that have lights, and none at this junction has."""

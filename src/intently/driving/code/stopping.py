@@ -1,5 +1,7 @@
 """Readings for the rules about stopping: red and amber lights, the stop line and stop signs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from intently.driving.code.cases import Cases, Fact
@@ -23,8 +25,13 @@ def red_light(passages: Passages) -> Cases:
         passages["others"],
         where=(_red(passages) > 1 - SURE) & (passages["others"] > 0),
     )
-    facts = Fact("{}", passages["reason"]), *_light_facts(passages), company
-    return passages.cases({}, MEASURES, *facts, *_turn_facts(passages))
+    cause = Fact("{}", passages["reason"])
+    facts = cause, *_light_facts(passages), company, *_turn_facts(passages)
+    leap = Fact(
+        "its track jumps at the junction, so it was not seen to drive in", where=passages.leapt
+    )
+    causes = {"unclear(red_light,light)": cause, "unclear(red_light,crossing)": leap}
+    return replace(passages.cases({}, MEASURES, *facts), causes=causes)
 
 
 def amber_light(passages: Passages) -> Cases:
@@ -41,7 +48,8 @@ def stop_line(passages: Passages) -> Cases:
     over, turned = _overshoot(passages).value > 0, _turned_on_red(passages)
     facts = Fact("{}", passages["reason"], where=over), *_light_facts(passages, over | turned)
     time_s = np.where(over | turned, passages.line_s, stood_s)
-    return passages.cases(readings, MEASURES, *facts, *_turn_facts(passages), time_s=time_s)
+    cases = passages.cases(readings, MEASURES, *facts, *_turn_facts(passages), time_s=time_s)
+    return replace(cases, causes={"unclear(stop_line,light)": facts[0]})
 
 
 def stop_sign(passages: Passages) -> Cases:
@@ -60,7 +68,7 @@ def _turned_on_red(passages: Passages) -> Mask:
 def _light_facts(passages: Passages, where: Mask | bool = True) -> list[Fact]:
     shown = np.argmax([passages[f"p_{state.name.lower()}"] for state in Light], axis=0)
     light, since_s = (_COLORS[shown], passages["signal"]), passages["since_s"]
-    known = (shown != Light.UNKNOWN) & where
+    known = (shown != Light.UNKNOWN) & where & ~passages.leapt
     return [
         Fact("it crossed the line {:.1f} s into {} of signal {}", since_s, *light, where=known),
         Fact("it crossed the line on {} of signal {}", *light, where=known & np.isnan(since_s)),

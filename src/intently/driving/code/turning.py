@@ -6,11 +6,15 @@ from intently.driving.code.cases import Cases, Fact
 from intently.driving.code.comparisons import Measure, Measures
 from intently.driving.code.passages import Passages
 from intently.driving.code.readings import off_lane, sides
+from intently.driving.code.regulations import regulations_of
 from intently.driving.runs import Mask, Rows
 from intently.driving.situation import Floats
+from intently.roads.geometry import as_complex
 from intently.scene import MANEUVERS, Indicator
 
 _INSIDE_M = 3.0  # With its center this far in, a vehicle is in the way of crossing traffic.
+_SIDEWAYS_M = 2.0  # Most of a lane.
+_RUN_UP_M = 15.0
 _QUEUE_GAP_M = 8.0
 _LONGEST_QUEUE = 12  # Vehicles, between one in the junction and the exit.
 
@@ -65,13 +69,13 @@ def _off_lane(passages: Passages) -> Measure:
 def _indicator_share(passages: Passages, shown: str, before_m: str) -> Measure:
     """Of the distance from before the line to the middle of the junction, in percent.
 
-    `shown` is `own` (the side it turns to), `other` (any other side) or `unknown`.
+    `shown` is `own` (the side it turns or bears to), `other` (any other side) or `unknown`.
     """
     situation = passages.situation
     first_half = situation.past_entry_m < -situation.past_exit_m
     rows, owner = passages.rows_where((situation.past_line_m > -float(before_m)) & first_half)
     far = Indicator[sides(situation.site.drive_on)["far"].upper()]
-    own = np.array([Indicator.LEFT, Indicator.RIGHT, -1, far])[passages.way[owner]]
+    own = np.choose(passages.way, [Indicator.LEFT, Indicator.RIGHT, _bearing(passages), far])[owner]
     state = situation.tracks.indicator[rows]
     kind = ("own", "other", "unknown").index(shown)
     holds = (state == own, (state >= Indicator.LEFT) & (state != own), state == Indicator.UNKNOWN)
@@ -79,8 +83,32 @@ def _indicator_share(passages: Passages, shown: str, before_m: str) -> Measure:
     total_m = np.bincount(owner, driven_m, len(passages))
     share = np.bincount(owner, driven_m * holds[kind], len(passages)) / np.maximum(total_m, 1e-12)
     logged = np.bincount(owner, ~holds[2], len(passages)) > 0
-    words = ("it indicated that way for {:.0f}% of the turn-in", "another way for {:.0f}%", "")
-    return Measure(np.where(logged, 100 * share, np.nan), 0.0, words[kind])
+    words = [
+        f"it indicated {side} way for {{:.0f}}% of the turn-in" for side in ("that", "another")
+    ]
+    words.append("")
+    told = passages.way != MANEUVERS.index("straight") if shown == "own" else share > 0
+    return Measure(np.where(logged, 100 * share, np.nan), 0.0, words[kind], told)
+
+
+def _bearing(passages: Passages) -> Rows:
+    """The side that each moves to, by a bend in the road or a change of lane; else -1."""
+    situation = passages.situation
+    visits, visit = situation.visits, passages["visit"]
+    before = np.maximum(visits.last_where(situation.past_line_m < -_RUN_UP_M), visits.first)
+    ends = before[visit], visits.last[visit]
+    start, end = (as_complex(situation.motion.xy_m[rows]) for rows in ends)
+    ahead_rad = regulations_of(situation.site).heading_rad[passages.inbound]
+    left_m = ((end - start) * np.exp(-1j * ahead_rad)).imag
+    aside = [left_m > _SIDEWAYS_M, left_m < -_SIDEWAYS_M]
+    return np.select(aside, [Indicator.LEFT, Indicator.RIGHT], -1)
+
+
+def _turned(passages: Passages) -> Measure:
+    situation = passages.situation
+    ahead_rad = regulations_of(situation.site).heading_rad[passages.inbound]
+    left_rad = situation.motion.heading_rad[situation.visits.last[passages["visit"]]]
+    return Measure(np.abs(np.angle(np.exp(1j * (left_rad - ahead_rad)), deg=True)))
 
 
 def _stands_inside(passages: Passages) -> Mask:
@@ -119,6 +147,7 @@ def _queue_reaches_exit(passages: Passages, rows: Rows) -> Mask:
 MEASURES: Measures = {
     "off_lane_m": _off_lane,
     "indicator_percent": _indicator_share,
+    "turned_deg": _turned,
     "stood_inside_s": _stood_inside,
     "behind_full_exit_s": _behind_full_exit,
 }

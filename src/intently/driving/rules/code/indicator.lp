@@ -7,11 +7,14 @@
 #const least_percent = 10.
 #const contrary_percent = 80.
 #const unlogged_percent = 30.
+#const slight_deg = 45.
 
 #external known(indicator_percent(own, before_m)).
 #external below(indicator_percent(own, before_m), least_percent).
 #external above(indicator_percent(other, 0), contrary_percent).
 #external above(indicator_percent(unknown, before_m), unlogged_percent).
+
+#external below(turned_deg, slight_deg).
 
 #external maneuver(straight).  &say(maneuver(straight), "it went straight on").
 #external motorized.           &say(motorized, "it is a motor vehicle").
@@ -34,8 +37,12 @@ unclear(indicator, log) :- applies(indicator), unlogged.
 unclear(indicator, turn) :- applies(indicator), not unlogged, not turn_seen.
 unclear(indicator, approach) :- missing, not unlogged, not crossing_seen.
 
+% At a fork, a driver may take either branch for the way straight on.
+unclear(indicator, slight) :- missing, not unlogged, turn_seen, below(turned_deg, slight_deg).
+
 % A driver must indicate a turn.
-violation(indicator) :- missing, turn_seen, crossing_seen, not unlogged.
+violation(indicator) :- missing, turn_seen, crossing_seen, not unlogged,
+                        not unclear(indicator, slight).
 
 % A driver must not indicate one way and go another.
 violation(indicator) :- contrary, turn_seen, crossing_seen.
@@ -44,6 +51,8 @@ violation(indicator) :- contrary, turn_seen, crossing_seen.
 &say(below(indicator_percent(own, D), X), "it indicated that way for under {}% of the turn-in", X).
 &say(above(indicator_percent(other, D), X), "it indicated another way for over {}% of it", X).
 &say(above(indicator_percent(unknown, D), X), "its indicator is unknown for over {}% of it", X).
+&say(below(turned_deg, X), "its heading changed by under {} degrees", X).
+&say(unclear(indicator, slight), "so slight a turn may count as going straight on").
 &say(turning, "it turned").
 &say(missing, "it did not indicate").
 &say(contrary, "it indicated another way").

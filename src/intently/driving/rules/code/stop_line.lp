@@ -4,6 +4,7 @@
 #const usual_m = "0.5".
 #const stopped_kmh = 5.
 #const zone_m = 7.
+#const driving_kmh = 18.
 
 % The light for its lane and maneuver as its front crossed the line, and while it stood.
 1 { light(red; red_amber; green; amber; off; unknown) } 1.
@@ -13,10 +14,12 @@
 { above(overshoot_m, tolerance_m) }.
 { above(lowest_speed_kmh(zone_m), stopped_kmh) }.
 #external above(usual_overshoot_m, usual_m).
+#external above(crossing_speed_kmh, driving_kmh).
 #external above(unseen_s(zone_m), "1.5").
 
 #external motorized.           &say(motorized, "it is a motor vehicle").
 #external went_on.             &say(went_on, "it went on into the junction").
+#external stood_in_junction.   &say(stood_in_junction, "it came to a stop inside the junction").
 #external inferred_junction.   &say(inferred_junction, "the junction is inferred from traffic").
 #external near_side_turn.      &say(near_side_turn, "it turned toward the curb side").
 #external signal_allows_turn.  &say(signal_allows_turn, "this signal allows the turn on red").
@@ -29,8 +32,9 @@ halt :- light(red_amber).
 may_turn :- signal_allows_turn.
 may_turn :- near_side_turn, law(turn_on_red), not signal_bars_turn.
 
-% Going on before green is a matter for the red light rule.
+% Going on before green, or driving straight in, is a matter for the red light rule.
 left_on_red :- halt, went_on, still_red.
+left_on_red :- halt, went_on, stood_in_junction, above(crossing_speed_kmh, driving_kmh).
 
 % A driver who may turn on red may also edge forward to look.
 held :- motorized, waited_at_red, not may_turn, not left_on_red.
@@ -67,6 +71,7 @@ unclear(stop_line, unseen) :- rolled, above(unseen_s(zone_m), "1.5").
 &say(law(stop_before_turn_on_red), "the law here requires a stop before turning on red").
 &say(still_red, "the light was still red as it went on").
 &say(left_on_red, "it went through on red").
+&say(above(crossing_speed_kmh, X), "it crossed the line at over {} km/h", X).
 &say(halt, "it had to halt").
 &say(may_turn, "this turn is allowed on red here").
 &say(held, "the red light held it").
