@@ -1,11 +1,14 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.io import savemat
 
 from intently.errors import InputError
+from intently.formats import dreyeve
 from intently.formats.recordings import read_recordings
 from intently.scene import Label
 
@@ -59,3 +62,19 @@ def test_a_damaged_file_is_named(tmp_path, name):
     (tmp_path / name).write_text("not what its name says")
     with pytest.raises(InputError, match=f"{name} is not a"):
         read_recordings(tmp_path / name)
+
+
+def test_a_renamed_dreyeve_drive_is_known_by_its_folder(drives, tmp_path):
+    path = tmp_path / "vehicle_data" / "01_copy.xlsx"
+    path.parent.mkdir()
+    path.write_bytes((drives / "01.xlsx").read_bytes())
+    assert [scene.name for scene in read_recordings(path)] == ["01_copy"]
+
+
+def test_blanked_dreyeve_labels_are_no_labels(drives, monkeypatch):
+    table = dreyeve._open_sheet(drives / "01.xlsx")
+    blank = table.frame.with_columns(
+        pl.lit(None, pl.String).alias(it) for it in dreyeve._LABEL_COLUMNS
+    )
+    monkeypatch.setattr(dreyeve, "_open_sheet", lambda path: replace(table, frame=blank))
+    assert read_recordings(drives / "01.xlsx")[0].labels == ()

@@ -4,6 +4,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import intently
+from intently.driving.analysis import analyze_scene
+from intently.driving.books import Books
 
 MANEUVERS = ["left", "straight", "right", "u_turn", "right"]
 
@@ -51,3 +53,21 @@ def test_cutting_a_drive_leaves_the_earlier_live_rows_as_they_were(folder, model
     whole, cut = (intently.analyze(it, model=model, live=True).frames for it in (folder, tmp_path))
     columns = ["maneuver", "p_left", "p_right", "p_straight"]
     assert_frame_equal(whole[: len(cut), columns], cut[columns], check_exact=True)
+
+
+@pytest.mark.parametrize(("straight", "expected"), [(0.5, "left"), (0.9, "straight")])
+def test_a_model_that_is_sure_can_take_a_turn_for_a_bend(folder, straight, expected):
+    def adviser(situation):
+        belief = np.full(len(situation.tracks), straight)
+        return {"maneuver": {"straight": belief, "left": 1 - belief}}
+
+    (scene,) = intently.read_scenes(folder)
+    found = analyze_scene(scene, Books(), live=True, adviser=adviser)
+    assert at(found.frames, [14]) == [expected]
+    assert ("left" in found.passages["maneuver"]) == (expected == "left")
+
+
+def test_a_live_turn_is_not_stated_as_certain(folder):
+    analysis = intently.analyze(folder, live=True)
+    assert analysis.frames["p_left"][140] == pytest.approx(2 / 3)
+    assert analysis.passages["maneuver"].to_list() == ["left", "right", "u_turn", "right"]

@@ -104,6 +104,8 @@ def test_a_recording_that_lacks_a_reading_is_told_which(model, drive, tmp_path):
     [
         (["version"], 2, "version 2"),
         (["levels"], [], "damaged"),
+        (["levels"], {}, "damaged"),
+        (["levels", "maneuver", "classes", 0], "sideways", "not a maneuver"),
         (["levels", "maneuver", "boosting", "children", 0], [1, 10**6], "damaged"),
         (["levels", "maneuver", "boosting", "children", 1], [0, 0], "damaged"),
         (["levels", "maneuver", "boosting", "feature", 0], -1, "damaged"),
@@ -128,6 +130,9 @@ def test_a_damaged_model_is_refused(stored, tmp_path, where, value, message):
     [
         ({"value": pl.lit("left")}, {}, "nothing to learn"),
         ({"value": pl.lit("turn_left")}, {}, "'turn_left' is not a maneuver"),
+        ({"level": pl.lit("lane_change")}, {}, "'straight' is not a lane_change"),
+        ({"level": pl.lit("time_s")}, {}, "cannot be called 'time_s'"),
+        ({}, {"country": "atlantis"}, "no preset for the country"),
         ({"recording": pl.lit("other")}, {}, "None of the labels"),
         ({}, {"levels": "manoeuvre"}, "Did you mean 'maneuver'"),
         ({}, {"classifier": "forest"}, "'forest' is not known"),
@@ -164,3 +169,15 @@ def test_on_a_map_a_reading_that_the_rules_lack_earns_trust_and_cuts_errors():
 
     assert model.levels["maneuver"].trust >= 0.5
     assert errors(model) < errors(None) / 2
+
+
+def test_a_model_replaces_only_a_model(drives, model, tmp_path):
+    labels = tmp_path / "labels.csv"
+    drives[1].write_csv(labels)
+    with pytest.raises(intently.InputError, match="is not a model"):
+        intently.train(drives[0], labels=labels, out=labels)
+    assert len(pl.read_csv(labels)) == len(drives[1])
+    for each in (model, model.trees()):
+        intently.save_model(each, tmp_path / "model.json")
+    level = intently.load_model(tmp_path / "model.json").levels["maneuver"]
+    assert level.scorer is level.tree

@@ -10,12 +10,18 @@ import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
-from intently.api.analyze import PathLike, as_list
-from intently.api.models import advice_from, live_situation, run_rules
-from intently.api.train import Course, check_classifier, fit_model, labeled_scenes, prepare_course
+from intently.api.analyze import PathLike
+from intently.api.models import Setting, advice_from, run_rules
+from intently.api.train import (
+    Course,
+    check_classifier,
+    fit_model,
+    labeled_scenes,
+    prepare_course,
+    setting_of,
+)
 from intently.driving.advice import NO_CLASS
 from intently.driving.baseline import infer_by_consistency
-from intently.driving.books import Books, load_books
 from intently.driving.levels import infer_batch
 from intently.errors import InputError
 from intently.files import staged_folder
@@ -64,6 +70,7 @@ def evaluate(
     folds: int | None = None,
     rules: PathLike | Sequence[PathLike] = (),
     drive_on: str | None = None,
+    country: PathLike | None = None,
     out: PathLike | None = None,
     **given: Any,
 ) -> Evaluation:
@@ -73,10 +80,10 @@ def evaluate(
     there is one recording, or no two share a class. The other arguments are those of `train`.
     """
     check_classifier(classifier)
-    books = load_books(Path(path) for path in as_list(rules))
+    setting = setting_of(rules, drive_on, country)
     scenes = labeled_scenes(recordings, labels, given)
     fold, split = _deal(scenes, folds)
-    course = prepare_course(scenes, books, levels, drive_on)
+    course = prepare_course(scenes, setting, levels)
     unseen = {
         it.level: predict_unseen(it, course.readings, fold, classifier) for it in course.lessons
     }
@@ -84,7 +91,7 @@ def evaluate(
     for scene in tracked(scenes, "Running the rules"):
         rows = slice(first, first := first + len(scene.tracks))
         trees, fitted = ({name: pair[at][rows] for name, pair in unseen.items()} for at in (0, 1))
-        trial = _Trial(scene, books, drive_on, list(unseen), frames[rows])
+        trial = _Trial(scene, setting, list(unseen), frames[rows])
         parts.append(trial.answers(trees, None if classifier == "tree" else fitted))
     predictions = pl.concat(_scored(course, parts))
     simulated = any(scene.simulated for scene in scenes)
@@ -112,8 +119,7 @@ class _Trial:
     """One recording, put to each method."""
 
     scene: Scene
-    books: Books
-    drive_on: str | None
+    setting: Setting
     levels: list[str]
     frames: NDArray[np.bool_]  # The rows on which the paper's methods run.
 
@@ -130,13 +136,13 @@ class _Trial:
         }
 
     def _by_rules(self, predictions: dict[str, Prediction], paper: bool) -> Answers:
-        situation = live_situation(self.scene, self.books, self.drive_on)
+        situation = self.setting.live_situation(self.scene)
         if paper:
             trees = {level: it.by_class(it.probability) for level, it in predictions.items()}
             infer = infer_by_consistency(situation, trees, self.frames)
         else:
             situation.advice, infer = advice_from(predictions, situation), infer_batch(situation)
-        table = run_rules(situation, self.books, infer, self.levels)
+        table = run_rules(situation, self.setting.books, infer, self.levels)
         sureness = {"maneuver": pl.max_horizontal(f"p_{name}" for name in MANEUVERS)}
         return {
             level: table.select(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
+from intently.driving.advice import NO_CLASS, takes_belief
 from intently.driving.books import Books, predicate_of
-from intently.driving.code.law import law_of
+from intently.driving.code.law import Country, law_of
 from intently.driving.features import model_inputs
 from intently.driving.levels import Infer, conclude, levels_of
 from intently.driving.observation import observe
-from intently.driving.open_road import has_no_map
 from intently.driving.results import Findings
 from intently.driving.situation import Columns, Situation
 from intently.driving.tables import intentions
@@ -25,18 +25,33 @@ from intently.scene import MANEUVERS, Scene
 
 ModelSource = Model | str | os.PathLike[str]
 
+_CLASSES = {"maneuver": MANEUVERS, "lane_change": ("left", "right", NO_CLASS)}
+
 
 def load_model(model: ModelSource) -> Model:
     """Read a model that `train` wrote. The file is data; reading it runs no code."""
-    return model if isinstance(model, Model) else storage.load_model(Path(model))
+    model = model if isinstance(model, Model) else storage.load_model(Path(model))
+    for name, level in model.levels.items():
+        for value in level.classes:
+            check_label(name, value)
+    return model
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     storage.save_model(model, Path(path))
 
 
-def live_situation(scene: Scene, books: Books, drive_on: str | None) -> Situation:
-    return observe(scene, True, law_of(books, scene, None, drive_on).drive_on)[0]
+@dataclass(frozen=True, slots=True, eq=False)
+class Setting:
+    """The rule books and the law under which recordings are read."""
+
+    books: Books = field(default_factory=Books)
+    drive_on: str | None = None
+    country: Country | None = None
+
+    def live_situation(self, scene: Scene) -> Situation:
+        law = law_of(self.books, scene, self.country, self.drive_on)
+        return observe(scene, True, law.drive_on)[0]
 
 
 def run_rules(
@@ -62,23 +77,20 @@ def readings_of(situation: Situation) -> Readings:
 
 
 def advice_from(predictions: Mapping[str, Prediction], situation: Situation) -> dict[str, Columns]:
-    """Predictions as evidence. With no map the rules have no prior, so the model keeps its own."""
-    advice = {}
-    for level, prediction in predictions.items():
-        keeps_prior = level == "maneuver" and has_no_map(situation)
-        advice[level] = prediction.by_class(
-            prediction.probability if keeps_prior else prediction.likelihood
+    """Predictions as evidence."""
+    return {
+        level: it.by_class(it.probability if takes_belief(level, situation) else it.likelihood)
+        for level, it in predictions.items()
+    }
+
+
+def check_label(level: str, value: str) -> None:
+    """A level that the shipped books read must have their classes."""
+    if value not in (known := _CLASSES.get(level, (value,))):
+        raise InputError(
+            f"The label {value!r} is not a {level}.{did_you_mean(value, known)} "
+            f"Use {', '.join(known)}, or give the level another name."
         )
-    if strange := sorted(advice.get("maneuver", {}).keys() - set(MANEUVERS)):
-        raise InputError(strange_maneuver(strange[0]))
-    return advice
-
-
-def strange_maneuver(value: str) -> str:
-    return (
-        f"The label {value!r} is not a maneuver.{did_you_mean(value, MANEUVERS)} "
-        f"Use {', '.join(MANEUVERS)}, or give the level another name."
-    )
 
 
 @dataclass(eq=False)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from intently.api.analyze import PathLike, as_list, checked_side, read_scenes
 from intently.api.models import (
     ModelSource,
-    live_situation,
+    Setting,
+    check_label,
     load_model,
     readings_of,
     run_rules,
     save_model,
-    strange_maneuver,
 )
 from intently.driving.advice import NO_CLASS
 from intently.driving.analysis import analyze_scene
@@ -34,6 +34,7 @@ from intently.learning.labels import row_events_s, row_labels
 from intently.learning.lessons import Lesson, Topic, prepare_lesson
 from intently.learning.model import Model
 from intently.learning.readings import Readings, joined
+from intently.learning.storage import MAX_LEVELS, check_replaceable
 from intently.learning.training import fit_level
 from intently.learning.tree_rules import tree_inputs, tree_rules
 from intently.progress import tracked
@@ -64,6 +65,7 @@ def train(
     classifier: Any = "boosting",
     rules: PathLike | Sequence[PathLike] = (),
     drive_on: str | None = None,
+    country: PathLike | None = None,
     out: PathLike | None = None,
     **given: Any,
 ) -> Model:
@@ -74,8 +76,10 @@ def train(
     "tree", or any scikit-learn classifier. `given` is `map`, `lights` and so on, as for `analyze`.
     """
     check_classifier(classifier)
-    books = load_books(Path(path) for path in as_list(rules))
-    course = prepare_course(labeled_scenes(recordings, labels, given), books, levels, drive_on)
+    if out is not None:
+        check_replaceable(Path(out))
+    setting = setting_of(rules, drive_on, country)
+    course = prepare_course(labeled_scenes(recordings, labels, given), setting, levels)
     model = fit_model(course, classifier)
     if out is not None:
         save_model(model, out)
@@ -99,7 +103,7 @@ def tree_evidence(model: ModelSource, level: str, recording: Any, **given: Any) 
     _check_levels([level], list(model.levels))
     if len(scenes) > 1:
         raise InputError(f"There are {len(scenes)} recordings here. Give one at a time.")
-    readings = readings_of(live_situation(scenes[0], load_books(), None))
+    readings = readings_of(Setting().live_situation(scenes[0]))
     model.require(readings, scenes[0].name)
     return _keys(scenes[0]).with_columns(**tree_inputs(model.levels[level], readings))
 
@@ -114,6 +118,12 @@ def check_classifier(classifier: Any) -> None:
         )
 
 
+def setting_of(
+    rules: PathLike | Sequence[PathLike], drive_on: str | None, country: PathLike | None
+) -> Setting:
+    return Setting(load_books(map(Path, as_list(rules))), checked_side(drive_on), country)
+
+
 def labeled_scenes(recordings: Any, labels: Any, given: dict[str, Any]) -> list[Scene]:
     scenes = read_scenes(recordings, **given)
     scenes = scenes if labels is None else with_labels(scenes, labels)
@@ -121,27 +131,27 @@ def labeled_scenes(recordings: Any, labels: Any, given: dict[str, Any]) -> list[
         names = ", ".join(scene.name for scene in scenes[:5])
         raise InputError(f"None of the labels is for these recordings. Their names are {names}.")
     for label in (label for scene in scenes for label in scene.labels):
-        if label.level == "maneuver" and label.value not in MANEUVERS:
-            raise InputError(strange_maneuver(label.value))
+        if label.level in _KEYS:
+            raise InputError(f"A level cannot be called {label.level!r}. Give it another name.")
+        check_label(label.level, label.value)
     return scenes
 
 
-def prepare_course(
-    scenes: list[Scene], books: Books, levels: str | Sequence[str], drive_on: str | None
-) -> Course:
-    checked_side(drive_on)
+def prepare_course(scenes: list[Scene], setting: Setting, levels: str | Sequence[str]) -> Course:
     self_labeled = not any(scene.labels for scene in scenes)
     parts, tables, beliefs, arms = [], [], [], []
     for scene in tracked(scenes, "Measuring and labeling"):
-        tables.append(_own_labels(scene, books, drive_on) if self_labeled else _given_labels(scene))
-        situation = live_situation(scene, books, drive_on)
+        tables.append(_own_labels(scene, setting) if self_labeled else _given_labels(scene))
+        situation = setting.live_situation(scene)
         parts.append(readings_of(situation))
-        beliefs.append(_maneuver_belief(situation, books))
+        beliefs.append(_maneuver_belief(situation, setting.books))
         arms.append(_entry_arms(situation) + (len(parts) << 32))
     table, readings = pl.concat(tables, how="diagonal"), joined(parts)
     labels, place = table.drop(_KEYS), np.concatenate(arms)
     _check_levels(wanted := as_list(levels), labels.columns)
     topics = {name: Topic(name, labels[name]) for name in wanted or labels.columns}
+    if len(topics) > MAX_LEVELS:
+        raise InputError(f"The labels have over {MAX_LEVELS} levels. Choose some with --level.")
     anticipated = {it.level for scene in scenes for it in scene.labels if it.event_s is not None}
     for name in anticipated.intersection(topics):
         topics[name] = replace(topics[name], eventful=table["event_s"].is_not_null().to_numpy())
@@ -171,9 +181,11 @@ def _given_labels(scene: Scene) -> pl.DataFrame:
     return _keys(scene).with_columns(events_s, *row_labels(scene), recording=pl.lit(scene.name))
 
 
-def _own_labels(scene: Scene, books: Books, drive_on: str | None) -> pl.DataFrame:
+def _own_labels(scene: Scene, setting: Setting) -> pl.DataFrame:
     """Hindsight labels. At a junction, a maneuver counts only if the exit was seen."""
-    findings = analyze_scene(scene, books, drive_on=drive_on)
+    findings = analyze_scene(
+        scene, setting.books, drive_on=setting.drive_on, country=setting.country
+    )
     frames = findings.frames
     if findings.junctions:
         seen = (pl.col("phase") == "exit").any().over("road_user", "visit")

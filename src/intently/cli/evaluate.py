@@ -2,14 +2,15 @@
 
 from typing import Annotated
 
-from typer import Option, echo
+from typer import Context, Option, echo
 
 import intently
 from intently.cli import options
-from intently.cli.train import Classifier, Labels, Levels, Predictor
+from intently.cli.train import Classifier, Labels, Levels, Predictor, given
 
 
 def evaluate(
+    context: Context,
     recordings: options.Recordings,
     out: options.OutFolder,
     map: options.Map = None,
@@ -19,6 +20,7 @@ def evaluate(
     origin: options.Origin = None,
     rules: options.Rules = None,
     drive_on: options.DriveOn = None,
+    country: options.Country = None,
     labels: Labels = None,
     levels: Levels = None,
     classifier: Predictor = Classifier.TREE,
@@ -28,16 +30,6 @@ def evaluate(
     ] = None,
 ) -> None:
     """Cross-validate rules, learned models and their fusion."""
-    evaluation = intently.evaluate(
-        recordings,
-        out=out,
-        folds=folds,
-        classifier=classifier.value,
-        levels=levels or (),
-        labels=labels,
-        drive_on=drive_on and drive_on.value,
-        rules=rules or (),
-        **{"map": map, "lights": lights, "bindings": bindings, "signs": signs, "origin": origin},
-    )
+    evaluation = intently.evaluate(**given(context))
     echo(evaluation.summary())
     echo(f"Plots: {out / 'evaluation.html'}")

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Context, Option, echo
 
 import intently
 from intently.cli import options
@@ -27,7 +27,13 @@ Predictor = Annotated[
 ]
 
 
+def given(context: Context, but: str = "") -> dict[str, Any]:
+    """The command's options that have a value. The API takes them under the same names."""
+    return {name: it for name, it in context.params.items() if it is not None and name != but}
+
+
 def train(
+    context: Context,
     recordings: options.Recordings,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     map: options.Map = None,
@@ -37,6 +43,7 @@ def train(
     origin: options.Origin = None,
     rules: options.Rules = None,
     drive_on: options.DriveOn = None,
+    country: options.Country = None,
     labels: Labels = None,
     levels: Levels = None,
     classifier: Predictor = Classifier.BOOSTING,
@@ -45,20 +52,7 @@ def train(
     ] = None,
 ) -> None:
     """Learn to anticipate intentions, for analyze --model."""
-    model = intently.train(
-        recordings,
-        map=map,
-        lights=lights,
-        bindings=bindings,
-        signs=signs,
-        origin=origin,
-        rules=rules or (),
-        drive_on=drive_on and drive_on.value,
-        labels=labels,
-        levels=levels or (),
-        classifier=classifier.value,
-        out=out,
-    )
+    model = intently.train(**given(context, but="export"))
     echo(model.summary())
     echo(f"Model: {out}")
     for path in intently.export_rules(model, export) if export else ():

@@ -15,7 +15,7 @@ from intently.logic.consistency import consistency_set
 from intently.scene import MANEUVERS
 
 # These only make a maneuver more or less likely. Taken as certain, they would forbid the others.
-_HINTS: tuple[str, ...] = ("maneuver=", "intends=", "turning_pace", "too_fast_to_turn")
+_HINTS: tuple[str, ...] = ("maneuver=", "intends=", "foreseen=", "turning_pace", "too_fast_to_turn")
 _HINTS += ("indicator_", "steering_", "brake_pressed", "throttle_pressed")
 _RULED_OUT_MISFIT = 9.0  # Three times as far from a path as traffic usually strays.
 _DEFAULT = "maneuver(straight)"  # The paper's choice among equals.

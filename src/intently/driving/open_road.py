@@ -8,6 +8,7 @@ import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
+from intently.driving.advice import belief_for
 from intently.driving.runs import Mask, Runs
 from intently.driving.situation import Columns, Floats, Situation
 from intently.scene import MANEUVERS, Indicator
@@ -18,8 +19,8 @@ _TIGHT_RADIUS_M = 30.0
 _VEER_RAD, _SWING_RAD, _DOUBLE_BACK_RAD = np.radians([20, 40, 150])
 _REVERSAL_RAD = np.radians(100)  # A heading that jumps this far between rows is a change of gear.
 _LEAD_S, _LEAD_M = 4.0, 15.0  # In hindsight, a turn is intended from this long or far before it.
+_SHAPE_ODDS = 2.0  # Live, that what has the shape of a turn is one.
 _USUAL_SHARES = {"left": 0.04, "right": 0.04, "straight": 0.918, "u_turn": 0.002}  # Of all rows.
-_UNTAUGHT_SHARE = 1e-3  # For a maneuver that a model was never shown.
 
 _BEND_STATE = np.dtype(
     [(name, np.float64) for name in ("heading_rad", "curvature", "angle_rad", "tightest")]
@@ -62,8 +63,9 @@ def read_open_road(situation: Situation) -> Columns:
         "tight": tight,
     }
     if advice := situation.advice.get("maneuver"):  # A model has weighed the signs below already.
-        untaught = np.full(len(tight), _UNTAUGHT_SHARE)
-        return columns | {f"intends={name}": advice.get(name, untaught) for name in MANEUVERS}
+        belief = belief_for("intends", MANEUVERS, advice)
+        return columns | belief | _doubt(belief["intends=straight"])
+    columns |= _doubt(np.full(len(tight), 0.5))
     columns |= {f"intends={name}": np.full(len(tight), p) for name, p in _USUAL_SHARES.items()}
     indicator = situation.tracks.indicator
     for side, sign, lamp in (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT)):
@@ -72,21 +74,29 @@ def read_open_road(situation: Situation) -> Columns:
     return columns
 
 
+def _doubt(straight: Floats) -> Columns:
+    """How likely a turn's shape is to be no turn, given a belief that the driver goes straight."""
+    return {"only_a_bend": straight / (straight + _SHAPE_ODDS * (1 - straight))}
+
+
 def turns_table(situation: Situation, frames: pl.DataFrame) -> pl.DataFrame:
     """A passage for each turn driven. Its junction has no name."""
     angle_rad = situation.columns["bend_rad"]
     runs = _runs_of(situation, np.sign(angle_rad))
-    turning = situation.label("turning", MANEUVERS)[runs.last] >= 0
-    turns = turning & (np.abs(angle_rad[runs.last]) >= _SWING_RAD)
+    way = situation.label("turning", MANEUVERS)
+    belief = frames.select(f"p_{name}" for name in MANEUVERS).to_numpy()[runs.row, way]
+    probability = np.maximum.reduceat(np.where(way < 0, 0, belief), runs.first)
+    turns = (way[runs.last] >= 0) & (np.abs(angle_rad[runs.last]) >= _SWING_RAD)
+    turns &= probability > 0.5
     first, last = runs.first[turns], runs.last[turns]
     inner = ~np.isin(first, situation.tracks.starts) & ~np.isin(last + 1, situation.tracks.starts)
     return frames[last].select(
         "track_id",
-        "maneuver",
         "kind",
+        maneuver=pl.Series(MANEUVERS).gather(way[last]),
         enter_s=frames["time_s"].gather(first),
         exit_s="time_s",
-        probability=pl.max_horizontal(f"p_{name}" for name in MANEUVERS),
+        probability=pl.Series(probability[turns]),
         complete=pl.Series(inner),
     )
 

@@ -27,6 +27,7 @@ _FRAME_US = 40_000
 _STEEPEST_DEG = 4  # No car turns further in one frame.
 _ROOF_PX, _GLASSES_PX = (1920, 1080), (960, 720)
 _VEHICLE_COLUMNS = ("frame", "speed", "course", "lat", "lon")
+_LABEL_COLUMNS = ("lat action", "context")
 _GAZE_COLUMNS = ("frame_gar", "X", "X_gar", "Y_gar", "event_type", "loc")
 _PLACES = {
     "look_left_mirror": "In-vehicle:lmirror",
@@ -43,7 +44,8 @@ Episode = tuple[str | None, float, float]  # Action, start and end.
 
 
 def recognizes(path: Path) -> bool:
-    return path.suffix.lower() == ".xlsx" and path.stem.isdigit()
+    renamed = path.absolute().parent.name == "vehicle_data" and path.stem[:1].isalnum()
+    return path.suffix.lower() == ".xlsx" and (path.stem.isdigit() or renamed)
 
 
 def read(path: Path, given: Given) -> list[Scene]:
@@ -81,7 +83,7 @@ def _open_sheet(path: Path) -> Table:
     except FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} is not a readable workbook: {cause}. Copy it again.") from error
-    table = open_table(sheet, (*_VEHICLE_COLUMNS, "lat action", "context"))
+    table = open_table(sheet, (*_VEHICLE_COLUMNS, *_LABEL_COLUMNS))
     table = replace(table, name=str(path), rows=table.rows + 1)
     table.require(_VEHICLE_COLUMNS)
     return table
@@ -121,8 +123,10 @@ def _with_gaze(cabin: Cabin, path: Path, zero_us: int) -> Cabin:
 
 
 def _labels(table: Table, order: NDArray, time_s: NDArray[np.float64]) -> tuple[Label, ...]:
-    if "lat action" not in table or "context" not in table:
+    if not all(name in table for name in _LABEL_COLUMNS):
         return ()
+    if all(table.text(name).is_null().all() for name in _LABEL_COLUMNS):
+        return ()  # Blanked, which is not to say that the drive had no turns.
     episodes: list[Episode] = []
     rows = zip(table.text("lat action").gather(order), time_s.tolist(), strict=True)
     for action, run in groupby(rows, key=lambda row: row[0]):

@@ -15,7 +15,6 @@ from intently.learning.storage import MAX_CLASSES
 
 MOST_ROWS = 12_000
 SPACING_S = 0.2  # Rows closer than this are nearly copies.
-_UNEVENTFUL_SHARE = 0.25  # For each row that leads up to an event, this many others are kept.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -89,9 +88,9 @@ def prepare_lesson(topic: Topic, readings: Readings, place: NDArray[np.int64]) -
 
 
 def _chosen_rows(topic: Topic, readings: Readings) -> NDArray[np.int64]:
-    """Events are what matters, but a model that sees nothing else foresees a turn in each queue."""
+    """Half lead up to events. With more of those, a model foresees a turn in each queue."""
     rows = np.random.default_rng(0).permutation(spaced_rows(readings, topic.labels))
     if topic.eventful is not None and (eventful := topic.eventful[rows]).any():
-        rows = rows[eventful | (np.cumsum(~eventful) <= _UNEVENTFUL_SHARE * eventful.sum())]
+        rows = rows[eventful | (np.cumsum(~eventful) <= eventful.sum())]
         rows = np.random.default_rng(0).permutation(rows)
     return np.sort(rows[:MOST_ROWS])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,27 @@ from intently.learning.priors import Prior
 
 FORMAT, VERSION = "intently-model", 1
 MAX_BYTES = 64 << 20
-MAX_CLASSES = 64
+MAX_LEVELS = MAX_CLASSES = 64
+MAX_NODES = 200_000  # In one forest; training grows a few tens of thousands at most.
+MAX_TREE_NODES = 1024  # In the tree that is drawn and exported.
 MAX_FEATURES = 1024
 _NAME = re.compile(r"\w{1,100}")
 _FLOATS = ("base", "threshold", "value")
 
 
+def check_replaceable(path: Path) -> None:
+    """A model replaces only another, so that a slip cannot cost a recording or its labels."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'model.json'}.")
+    if path.is_file() and path.stat().st_size:
+        with suppress(OSError), path.open("rb") as file:
+            if FORMAT.encode() in file.read(100):
+                return
+        raise InputError(f"{path} is there already, and is not a model. Choose another output.")
+
+
 def save_model(model: Model, path: Path) -> None:
+    check_replaceable(path)
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -41,6 +56,7 @@ def load_model(path: Path) -> Model:
         content = json.loads(text)
         _check(content["format"] == FORMAT)
         if content["version"] == VERSION:
+            _check(0 < len(content["levels"]) <= MAX_LEVELS)
             levels = {name: _load_level(level) for name, level in content["levels"].items()}
             _check(all(map(_NAME.fullmatch, levels)))
             return Model(levels, bool(content["self_labeled"]))
@@ -82,20 +98,15 @@ def _load_level(content: dict[str, Any]) -> Level:
     _check(1 < len(set(classes)) == len(classes) <= MAX_CLASSES and len(features) <= MAX_FEATURES)
     _check(prior.shares.shape == (2 ** len(prior.given), len(classes)))
     _check(((prior.shares >= 0) & (prior.shares <= 1)).all())
-    _check(
-        all(
-            map(
-                _NAME.fullmatch,
-                [*classes, *prior.given, *(feature.reading for feature in features)],
-            )
-        )
-    )
+    names = [*classes, *prior.given, *(feature.reading for feature in features)]
+    _check(all(map(_NAME.fullmatch, names)))
     _check(all(feature.span_s in SPANS_S[feature.statistic] for feature in features))
     tree, boosting = (
         content[name] and _load_forest(content[name], len(features), len(classes))
         for name in ("tree", "boosting")
     )
-    _check(len(tree.roots) == 1 and tree.value.shape[1] == len(classes))
+    _check(len(tree.roots) == 1 and len(tree.feature) <= MAX_TREE_NODES)
+    _check(tree.value.shape[1] == len(classes))
     rows, accuracy, trust = int(content["rows"]), float(content["accuracy"]), content["trust"]
     _check(0 <= trust <= 1)
     return Level(classes, prior, features, tree, boosting or tree, rows, accuracy, trust)
@@ -108,6 +119,7 @@ def _load_forest(content: dict[str, Any], features: int, classes: int) -> Forest
         **{key: np.array(part, types.get(key, np.int64)) for key, part in content.items()}
     )
     (trees,), (nodes, width) = forest.roots.shape, forest.value.shape
+    _check(nodes <= MAX_NODES)
     _check(forest.base.shape == (classes,) and forest.first_class.shape == (trees,))
     _check(forest.feature.shape == forest.threshold.shape == forest.unobserved_above.shape)
     _check(forest.feature.shape == (nodes,) and forest.children.shape == (nodes, 2))

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from intently.report.audit_plots import Histories, error_strips, gain_bars
+from intently.report.shell import static_page
 
-_WEB = Path(__file__).parent / "web"
 _OPEN_ROWS = 30
 _BADGES = {"faulty": "violated", "tied": "caution", "healthy": "complied"}
 _RATES = {
@@ -44,8 +43,6 @@ def render_audit(
     histories: Histories,
     declarations: str,
 ) -> str:
-    sheets = (_WEB / f"{sheet}.css" for sheet in ("base", "layout", "views"))
-    style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets) + _STYLE
     sections = [
         _section(
             "Sensors",
@@ -72,13 +69,7 @@ def render_audit(
             "</pre></details>",
         ),
     ]
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>Audit of {escape(name)}</title><style>{style}</style></head><body>"
-        f'<header><span class="brand">Intently</span><h1>Audit of {escape(name)}</h1></header>'
-        f'<main id="health">{"".join(sections)}</main></body></html>\n'
-    )
+    return static_page(f"Audit of {name}", _STYLE, f'<main id="health">{"".join(sections)}</main>')
 
 
 def _section(title: str, note: str, content: str) -> str:

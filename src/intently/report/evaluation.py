@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
-from string import Template
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ import polars as pl
 from intently.learning.tree_rules import branches
 from intently.learning.validation import WINDOW_S, Scores
 from intently.report.evaluation_plots import Axis, Line, line_chart, tree_drawing
+from intently.report.shell import static_page
 
 _MEANINGS = {
     "logic": "the paper's consistency set, alone",
@@ -33,16 +33,16 @@ def render_evaluation(scores: Scores) -> str:
         if scores.model.self_labeled
         else "The labels came with the recordings or from a table."
     )
-    template = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    return template.substitute(
-        badge='<span class="badge">Simulated</span>' * scores.simulated,
-        method=escape(f"Every answer is live, and tested {scores.split}. {labels}"),
-        legend="".join(
-            f"<li>{_key(name, name)}: {escape(_MEANINGS[name])}</li>" for name in methods
-        ),
-        overall=_error_table(scores.overall, "level"),
-        levels="".join(_level(scores, level) for level in scores.model.levels),
+    badge = '<span class="badge caution">Simulated</span> ' * scores.simulated
+    method = escape(f"Every answer is live, and tested {scores.split}. {labels}")
+    legend = "".join(f"<li>{_key(name, name)}: {escape(_MEANINGS[name])}</li>" for name in methods)
+    main = (
+        f'<main id="scores"><p>{badge}{method}</p><section><h2>Share of rows wrong</h2>'
+        f'<div class="row"><div>{_error_table(scores.overall, "level")}</div><ul>{legend}</ul>'
+        f"</div></section>{''.join(_level(scores, level) for level in scores.model.levels)}</main>"
     )
+    style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+    return static_page("Evaluation", style, main)
 
 
 def _level(scores: Scores, name: str) -> str:

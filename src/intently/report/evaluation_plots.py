@@ -6,6 +6,7 @@ from html import escape
 from itertools import count
 
 from intently.learning.tree_rules import Branch
+from intently.report.svg import svg, text
 
 _WIDTH, _HEIGHT = 520, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 18, 12, 44
@@ -44,7 +45,7 @@ def line_chart(lines: dict[str, Line], across: Axis, up: Axis, guide: Line) -> s
             for a, b in line
             if name != "guide"
         ]
-    return _svg(parts, _WIDTH, _HEIGHT, f"{up.title} against {across.title}")
+    return svg(parts, _WIDTH, _HEIGHT, f"{up.title} against {across.title}")
 
 
 def _axes(
@@ -52,11 +53,11 @@ def _axes(
 ) -> Iterator[str]:
     for tick in up.ticks:
         yield f'<path class="grid" d="M{_LEFT} {y(tick)}H{_WIDTH - _RIGHT}"/>'
-        yield _text(_LEFT - 6, y(tick) + 4, up.form.format(tick), "end")
+        yield text(_LEFT - 6, y(tick) + 4, up.form.format(tick), "end")
     for tick in across.ticks:
-        yield _text(x(tick), _HEIGHT - _BOTTOM + 16, across.form.format(tick), "middle")
-    yield _text((_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 8, across.title, "middle")
-    title = _text(-(_HEIGHT - _BOTTOM + _TOP) / 2, 12, up.title, "middle")
+        yield text(x(tick), _HEIGHT - _BOTTOM + 16, across.form.format(tick), "middle")
+    yield text((_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 8, across.title, "middle")
+    title = text(-(_HEIGHT - _BOTTOM + _TOP) / 2, 12, up.title, "middle")
     yield f'<g transform="rotate(-90)">{title}</g>'
 
 
@@ -71,11 +72,11 @@ def tree_drawing(root: Branch, classes: Sequence[str]) -> str:
             best = int(branch.probability.argmax())
             words = f"{classes[best]} {branch.probability[best]:.0%}"
             parts.extend(_bar(x + 34, y, branch.probability.tolist(), classes))
-            parts.append(_text(x + 40 + _BAR, y + 4, words, style="leaf"))
+            parts.append(text(x + 40 + _BAR, y + 4, words, style="leaf"))
         else:
             words = f"{branch.test}?"
-            parts.append(_text(x + 34, y + 4, words, style="test"))
-        parts.append(_text(x + 28, y + 4, answer, "end"))
+            parts.append(text(x + 34, y + 4, words, style="test"))
+        parts.append(text(x + 28, y + 4, answer, "end"))
         widths.append(x + 40 + _BAR + _LETTER * len(words))
         for child, word in zip(branch.children, ("yes", "no"), strict=False):
             below = draw(child, depth + 1, word)
@@ -83,7 +84,7 @@ def tree_drawing(root: Branch, classes: Sequence[str]) -> str:
         return y
 
     draw(root, 0, "")
-    return _svg(parts, max(widths), len(widths) * _ROW + 4, "Decision tree")
+    return svg(parts, max(widths), len(widths) * _ROW + 4, "Decision tree")
 
 
 def _bar(x: float, y: float, shares: list[float], classes: Sequence[str]) -> Iterator[str]:
@@ -93,12 +94,3 @@ def _bar(x: float, y: float, shares: list[float], classes: Sequence[str]) -> Ite
             f'height="12"><title>{escape(name)}: {share:.1%}</title></rect>'
         )
         x += share * _BAR
-
-
-def _text(x: float, y: float, words: str, anchor: str = "start", style: str = "") -> str:
-    return f'<text class="{style}" x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
-
-
-def _svg(parts: list[str], width: int, height: int, label: str) -> str:
-    size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
-    return f'<svg role="img" aria-label="{escape(label)}" {size}>{"".join(parts)}</svg>'

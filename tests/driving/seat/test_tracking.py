@@ -127,8 +127,9 @@ def test_a_model_can_foresee_a_lane_change():
     from intently.driving.books import Books
 
     def adviser(situation):
-        odds = np.where(np.abs(situation.tracks.time_s - 2) < 1.5, 30.0, 0.1)
-        return {"lane_change": {"left": odds, "none": np.ones(len(odds))}}
+        # Six times the usual share, for seconds on end, is still no lane change.
+        left = np.where(np.abs(situation.tracks.time_s - 2) < 1.5, 0.8, 0.12)
+        return {"lane_change": {"left": left, "none": 1 - left}}
 
     frames = analyze_scene(scene_of(drive("ego", OVER)), Books(), live=True, adviser=adviser).frames
     assert [at(frames, time_s, "lane_change") for time_s in (2.5, 5, 9)] == ["left", "left", None]

@@ -23,13 +23,17 @@ turning(u_turn) :- on_wheels, tight, doubles_back.
 1 { intends(M) : way(M) } 1 :- on_wheels, not hindsight, not turning(_).
 
 % With no model, these signs of a turn count instead.
-&sensor(veers_left, intends(left), "0.01", "0.5").
-&sensor(veers_right, intends(right), "0.01", "0.5").
+&sensor(veers_left, intends(left), "0.017", "0.5").
+&sensor(veers_right, intends(right), "0.017", "0.5").
 &sensor(indicates_left, intends(left), "0.01", "0.3").
 &sensor(indicates_right, intends(right), "0.01", "0.3").
 
-% A turn that is being driven settles the maneuver.
-maneuver(M) :- turning(M).
+% Live, that shape may yet be a sharp bend in the road, or a slip of the GPS. A model may know which.
+{ only_a_bend } :- turning(S), side(S), not hindsight.
+maneuver(straight) :- only_a_bend.
+
+% Otherwise, a turn that is being driven settles the maneuver.
+maneuver(M) :- turning(M), not only_a_bend.
 
 % Until then, the maneuver is the one intended.
 maneuver(M) :- intends(M).
@@ -44,6 +48,7 @@ maneuver(straight) :- on_wheels, hindsight, not turning(_).
 &say(doubles_back, "its heading swings 150 degrees or more").
 &say(turning(S), "its track makes a {} turn", S) :- side(S).
 &say(turning(u_turn), "its track makes a U-turn").
+&say(only_a_bend, "it only follows the road").
 &say(intends(M), "the evidence so far favors {}", M) :- way(M).
 &say(maneuver(S), "it intends to turn {}", S) :- side(S).
 &say(maneuver(straight), "it intends to go straight on").

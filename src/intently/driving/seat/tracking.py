@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.driving.advice import NO_CLASS, belief_for
 from intently.driving.readings import SLOWING_MPS2
 from intently.driving.runs import Mask, Runs
 from intently.driving.seat.sideways import Sideways, measure_sideways
@@ -59,7 +60,10 @@ def read_subtasks(situation: Situation) -> Columns:
 
 
 def read_foresight(situation: Situation) -> Columns:
-    return {f"changing({side})": situation.columns[f"lane_change({side})"] for side, *_ in _SIDES}
+    """The book concludes `lane_change` anew, so what tracking.lp said goes by another name."""
+    sides, columns = [side for side, *_ in _SIDES], situation.columns
+    changing = {f"changing({side})": columns.pop(f"lane_change({side})") for side in sides}
+    return changing | belief_for("foreseen", [*sides, NO_CLASS], situation.advice["lane_change"])
 
 
 def _leaders(situation: Situation) -> tuple[NDArray[np.int64], Floats]:

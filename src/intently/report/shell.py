@@ -1,0 +1,21 @@
+"""What the pages with no scripts share: their head, their header and the report's styles."""
+
+from html import escape
+from pathlib import Path
+
+_WEB = Path(__file__).parent / "web"
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+def static_page(title: str, style: str, main: str) -> str:
+    """`style` adds to the report's own, and `main` is HTML."""
+    sheets = (_WEB / f"{sheet}.css" for sheet in ("base", "layout", "views"))
+    style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets) + style
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f"<title>{escape(title)}</title><style>{style}</style></head><body>"
+        f'<header><span class="brand">Intently</span><h1>{escape(title)}</h1></header>'
+        f"{main}</body></html>\n"
+    )
