@@ -100,7 +100,7 @@ class RuleAudit:
         missing = np.isnan(found.panel.readings[rows])
         histories = Histories(names, place, not by_subject, found.blame[rows], missing)
         tables = (self.sensors, self.proposals, self.baseline)
-        return render_audit(self.table.name, *tables, histories, self.sensor_lines())
+        return render_audit(Path(self.table.name).name, *tables, histories, self.sensor_lines())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables, the declarations and the report, all or none."""
