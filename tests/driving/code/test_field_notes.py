@@ -99,6 +99,14 @@ def test_a_slight_fork_needs_no_indicator(bend_deg, verdict):
     assert verdicts(scene, "indicator") == [verdict]
 
 
+def test_a_speeder_is_not_also_explained_as_too_close_to_tell():
+    analysis = intently.analyze(scene_of(ROAD.lane_map(), [car(cruise_mps=22)]))
+    time_s = analysis.violations.filter(rule="speed_limit", verdict="violated")["time_s"][0]
+    text = analysis.explain("car", time_s)
+    assert "it broke the speed limit" in text
+    assert "too close" not in text
+
+
 def test_the_cause_of_a_doubt_is_said_once():
     reason = judged(scene_of(ROAD.lane_map(), [car()]), "red_light")["reason"].item()
     assert reason.startswith("no light is known to govern its lane; its speed")

@@ -93,7 +93,8 @@ class LightStream:
         """As `Lights.overdue`, now."""
         governors = list(self._governors.values())
         signals = {name for key in set(keys.tolist()) - {0} for name in governors[key - 1].signals}
-        lights = Lights(self._record(signals & self._followers.keys()))
+        red = [name for name in signals if self._now.get(name, UNKNOWN).argmax() == Light.RED]
+        lights = Lights(self._record(red))
         return lights.overdue(keys, np.full(len(keys), self._time_s))
 
     def _record(self, signals: Iterable[str]) -> Record:

@@ -31,7 +31,7 @@ borderline :- limited, not below(over_limit_kmh(allowance_percent), allowance_km
 long_borderline :- &held_for(borderline, lasting_s).
 
 unclear(speed_limit, limit) :- not &once(limited).
-unclear(speed_limit, speed) :- &once(long_borderline).
+unclear(speed_limit, speed) :- &once(long_borderline), not violation(speed_limit).
 
 &say(above(over_limit_kmh(P), X), "it is faster than the limit plus {}% plus {} km/h", P, X).
 &say(below(over_limit_kmh(P), X), "it is slower than the limit plus {}% plus {} km/h", P, X).

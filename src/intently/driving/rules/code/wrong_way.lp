@@ -49,8 +49,8 @@ violation(wrong_way) :- 'violation(wrong_way), not proper.
 perhaps_overtaking :- &held_for(opposed, wrong_side_s), two_way_road, not map_in_doubt.
 unmapped :- offends, map_in_doubt.
 
-unclear(wrong_way, overtaking) :- &once(perhaps_overtaking).
-unclear(wrong_way, map) :- &once(unmapped).
+unclear(wrong_way, overtaking) :- &once(perhaps_overtaking), not violation(wrong_way).
+unclear(wrong_way, map) :- &once(unmapped), not violation(wrong_way).
 
 &say(above(speed_kmh, X), "it is moving at more than {} km/h", X).
 &say(driving, "it is driving").
