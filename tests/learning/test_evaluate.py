@@ -70,3 +70,11 @@ def test_the_command_writes_the_page_and_tables(drives, tmp_path):
     assert "in 2 folds" in result.output
     assert "classifier" in pl.read_csv(tmp_path / "out" / "errors.csv")["method"]
     assert "<svg" in (tmp_path / "out" / "evaluation.html").read_text()
+
+
+def test_a_class_that_only_one_recording_has_is_missed_there(drives):
+    own = pl.when(pl.col("recording") == "d0").then("value").otherwise(pl.lit("straight"))
+    labels = drives[1].with_columns(value=own, level=pl.lit("plan"))
+    rows = intently.evaluate(drives[0], labels=labels).predictions.filter(recording="d0")
+    assert "left" in rows["truth"]
+    assert set(rows["predicted"]) == {"straight"}

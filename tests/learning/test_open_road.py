@@ -55,16 +55,15 @@ def test_cutting_a_drive_leaves_the_earlier_live_rows_as_they_were(folder, model
     assert_frame_equal(whole[: len(cut), columns], cut[columns], check_exact=True)
 
 
-@pytest.mark.parametrize(("straight", "expected"), [(0.5, "left"), (0.9, "straight")])
-def test_a_model_that_is_sure_can_take_a_turn_for_a_bend(folder, straight, expected):
+@pytest.mark.parametrize(("straight", "expected"), [(0.1, 0.9), (0.99, 2 / 3)])
+def test_a_model_can_confirm_a_turn_being_driven_but_not_deny_it(folder, straight, expected):
     def adviser(situation):
         belief = np.full(len(situation.tracks), straight)
         return {"maneuver": {"straight": belief, "left": 1 - belief}}
 
     (scene,) = intently.read_scenes(folder)
     found = analyze_scene(scene, Books(), live=True, adviser=adviser)
-    assert at(found.frames, [14]) == [expected]
-    assert ("left" in found.passages["maneuver"]) == (expected == "left")
+    assert found.frames["p_left"][140] == pytest.approx(expected)
 
 
 def test_a_live_turn_is_not_stated_as_certain(folder):

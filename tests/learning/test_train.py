@@ -132,6 +132,7 @@ def test_a_damaged_model_is_refused(stored, tmp_path, where, value, message):
         ({"value": pl.lit("turn_left")}, {}, "'turn_left' is not a maneuver"),
         ({"level": pl.lit("lane_change")}, {}, "'straight' is not a lane_change"),
         ({"level": pl.lit("time_s")}, {}, "cannot be called 'time_s'"),
+        ({"level": pl.lit("???")}, {}, "is no name"),
         ({}, {"country": "atlantis"}, "no preset for the country"),
         ({"recording": pl.lit("other")}, {}, "None of the labels"),
         ({}, {"levels": "manoeuvre"}, "Did you mean 'maneuver'"),

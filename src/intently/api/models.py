@@ -85,7 +85,10 @@ def advice_from(predictions: Mapping[str, Prediction], situation: Situation) -> 
 
 
 def check_label(level: str, value: str) -> None:
-    """A level that the shipped books read must have their classes."""
+    """Names must fit in a model file, and a level that our books read must have their classes."""
+    for name in (level, value):
+        if not storage.NAME.fullmatch(name):
+            raise InputError(f"The label {name[:40]!r} is no name. Use 1 to 100 letters or digits.")
     if value not in (known := _CLASSES.get(level, (value,))):
         raise InputError(
             f"The label {value!r} is not a {level}.{did_you_mean(value, known)} "

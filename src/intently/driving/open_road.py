@@ -19,7 +19,7 @@ _TIGHT_RADIUS_M = 30.0
 _VEER_RAD, _SWING_RAD, _DOUBLE_BACK_RAD = np.radians([20, 40, 150])
 _REVERSAL_RAD = np.radians(100)  # A heading that jumps this far between rows is a change of gear.
 _LEAD_S, _LEAD_M = 4.0, 15.0  # In hindsight, a turn is intended from this long or far before it.
-_SHAPE_ODDS = 2.0  # Live, that what has the shape of a turn is one.
+_DOUBT = 1 / 3  # Live, that a turn's shape is no turn. A poor model must not be able to raise it.
 _USUAL_SHARES = {"left": 0.04, "right": 0.04, "straight": 0.918, "u_turn": 0.002}  # Of all rows.
 
 _BEND_STATE = np.dtype(
@@ -64,8 +64,8 @@ def read_open_road(situation: Situation) -> Columns:
     }
     if advice := situation.advice.get("maneuver"):  # A model has weighed the signs below already.
         belief = belief_for("intends", MANEUVERS, advice)
-        return columns | belief | _doubt(belief["intends=straight"])
-    columns |= _doubt(np.full(len(tight), 0.5))
+        return columns | belief | {"only_a_bend": np.minimum(belief["intends=straight"], _DOUBT)}
+    columns["only_a_bend"] = np.full(len(tight), _DOUBT)
     columns |= {f"intends={name}": np.full(len(tight), p) for name, p in _USUAL_SHARES.items()}
     indicator = situation.tracks.indicator
     for side, sign, lamp in (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT)):
@@ -74,29 +74,21 @@ def read_open_road(situation: Situation) -> Columns:
     return columns
 
 
-def _doubt(straight: Floats) -> Columns:
-    """How likely a turn's shape is to be no turn, given a belief that the driver goes straight."""
-    return {"only_a_bend": straight / (straight + _SHAPE_ODDS * (1 - straight))}
-
-
 def turns_table(situation: Situation, frames: pl.DataFrame) -> pl.DataFrame:
     """A passage for each turn driven. Its junction has no name."""
     angle_rad = situation.columns["bend_rad"]
     runs = _runs_of(situation, np.sign(angle_rad))
-    way = situation.label("turning", MANEUVERS)
-    belief = frames.select(f"p_{name}" for name in MANEUVERS).to_numpy()[runs.row, way]
-    probability = np.maximum.reduceat(np.where(way < 0, 0, belief), runs.first)
-    turns = (way[runs.last] >= 0) & (np.abs(angle_rad[runs.last]) >= _SWING_RAD)
-    turns &= probability > 0.5
+    turning = situation.label("turning", MANEUVERS)[runs.last] >= 0
+    turns = turning & (np.abs(angle_rad[runs.last]) >= _SWING_RAD)
     first, last = runs.first[turns], runs.last[turns]
     inner = ~np.isin(first, situation.tracks.starts) & ~np.isin(last + 1, situation.tracks.starts)
     return frames[last].select(
         "track_id",
+        "maneuver",
         "kind",
-        maneuver=pl.Series(MANEUVERS).gather(way[last]),
         enter_s=frames["time_s"].gather(first),
         exit_s="time_s",
-        probability=pl.Series(probability[turns]),
+        probability=pl.max_horizontal(f"p_{name}" for name in MANEUVERS),
         complete=pl.Series(inner),
     )
 

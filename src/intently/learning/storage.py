@@ -23,7 +23,7 @@ MAX_LEVELS = MAX_CLASSES = 64
 MAX_NODES = 200_000  # In one forest; training grows a few tens of thousands at most.
 MAX_TREE_NODES = 1024  # In the tree that is drawn and exported.
 MAX_FEATURES = 1024
-_NAME = re.compile(r"\w{1,100}")
+NAME = re.compile(r"\w{1,100}")
 _FLOATS = ("base", "threshold", "value")
 
 
@@ -58,7 +58,7 @@ def load_model(path: Path) -> Model:
         if content["version"] == VERSION:
             _check(0 < len(content["levels"]) <= MAX_LEVELS)
             levels = {name: _load_level(level) for name, level in content["levels"].items()}
-            _check(all(map(_NAME.fullmatch, levels)))
+            _check(all(map(NAME.fullmatch, levels)))
             return Model(levels, bool(content["self_labeled"]))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise InputError(f"{path} is not a model, or is damaged. Make one with `train`.") from None
@@ -99,7 +99,7 @@ def _load_level(content: dict[str, Any]) -> Level:
     _check(prior.shares.shape == (2 ** len(prior.given), len(classes)))
     _check(((prior.shares >= 0) & (prior.shares <= 1)).all())
     names = [*classes, *prior.given, *(feature.reading for feature in features)]
-    _check(all(map(_NAME.fullmatch, names)))
+    _check(all(map(NAME.fullmatch, names)))
     _check(all(feature.span_s in SPANS_S[feature.statistic] for feature in features))
     tree, boosting = (
         content[name] and _load_forest(content[name], len(features), len(classes))

@@ -32,8 +32,12 @@ def predict_unseen(
     # By tree or classifier, then by probability or likelihood.
     found = np.empty((2, 2, len(readings), len(lesson.classes)))
     for each in tracked(np.unique(fold).tolist(), f"Cross-validating {lesson.level}"):
-        level = fit_level(lesson[fold[lesson.track] != each], classifier)
+        taught = lesson[fold[lesson.track] != each]
         rows, tested = (fold == each)[readings.subject], readings.of(fold == each)
+        if len(seen := np.unique(taught.examples.label)) == 1:  # The rest are all in this fold.
+            found[:, 0, rows], found[:, 1, rows] = np.eye(len(lesson.classes))[seen], 1.0
+            continue
+        level = fit_level(taught, classifier)
         for into, version in zip(found, (level.tree_alone(), level), strict=True):
             prediction = version.predict(tested)
             into[:, rows] = prediction.probability, prediction.likelihood

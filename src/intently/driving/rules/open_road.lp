@@ -28,7 +28,7 @@ turning(u_turn) :- on_wheels, tight, doubles_back.
 &sensor(indicates_left, intends(left), "0.01", "0.3").
 &sensor(indicates_right, intends(right), "0.01", "0.3").
 
-% Live, that shape may yet be a sharp bend in the road, or a slip of the GPS. A model may know which.
+% Live, that shape may yet be a sharp bend in the road, or a slip of the GPS.
 { only_a_bend } :- turning(S), side(S), not hindsight.
 maneuver(straight) :- only_a_bend.
 
