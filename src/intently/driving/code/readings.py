@@ -83,7 +83,8 @@ def _reversing(situation: Situation) -> Columns:
 def _red_overdue(situation: Situation) -> Columns:
     """Looked up only for those about to reach the line at speed, which keeps a live step short."""
     overdue = np.zeros(len(situation.tracks), bool)
-    if len(rows := np.flatnonzero(_braking_to_stop(situation).value > _FIRM_BRAKING_MPS2)):
+    hurried = _braking_to_stop(situation).value > _FIRM_BRAKING_MPS2
+    if len(rows := np.flatnonzero(hurried & situation.columns.get("light(red)", True))):
         keys = situation.light_keys(situation.label("maneuver", MANEUVERS))[rows]
         overdue[rows] = situation.lights.overdue(keys, situation.tracks.time_s[rows])
     return {"red_overdue": overdue}
