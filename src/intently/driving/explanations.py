@@ -109,7 +109,9 @@ class Reasoning:
         }
         name = atom.replace(" ", "")
         if name not in known:
-            raise InputError(f"No rule book has the atom {atom!r} here.{did_you_mean(name, known)}")
+            raise InputError(
+                f"No rule book that applied here has {atom!r}.{did_you_mean(name, known)}"
+            )
         return tuple(_flatten(self._why(known[name], name), 0, set(), negative=True))
 
     def dump(self) -> dict[str, Any]:
