@@ -8,7 +8,7 @@ from intently.driving.situation import Columns, Situation
 from intently.logic import RuleBook
 
 NO_CLASS = "none"  # The class of rows in which none of a level's atoms holds.
-_OPINION_S = 0.5  # A model that keeps saying the same thing is heard once in this long.
+_OPINION_S = 0.25  # A model that keeps saying the same thing is heard once in this long.
 _UNTAUGHT_SHARE = 1e-3  # For a class that a model was never shown.
 _READ_BY_OWN_BOOKS = ("maneuver", "lane_change")
 
