@@ -78,3 +78,8 @@ def test_a_class_that_only_one_recording_has_is_missed_there(drives):
     rows = intently.evaluate(drives[0], labels=labels).predictions.filter(recording="d0")
     assert "left" in rows["truth"]
     assert set(rows["predicted"]) == {"straight"}
+
+
+def test_logic_alone_knows_a_turn_that_is_being_driven(drives):
+    late = drives[1].with_columns(start_s=pl.col("event_s") + 1.8, end_s=pl.col("event_s") + 2.4)
+    assert intently.evaluate(drives[0], labels=late).overall.filter(method="logic")["error"][0] == 0

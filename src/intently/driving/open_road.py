@@ -67,9 +67,10 @@ def read_open_road(situation: Situation) -> Columns:
         return columns | belief | {"only_a_bend": np.minimum(belief["intends=straight"], _DOUBT)}
     columns["only_a_bend"] = np.full(len(tight), _DOUBT)
     columns |= {f"intends={name}": np.full(len(tight), p) for name, p in _USUAL_SHARES.items()}
-    indicator = situation.tracks.indicator
+    plain = tight & (np.abs(angle_rad) >= _SWING_RAD)  # Signs of a turn count only until then.
+    indicator, veering = situation.tracks.indicator * ~plain, situation.rolling & tight & ~plain
     for side, sign, lamp in (("left", 1, Indicator.LEFT), ("right", -1, Indicator.RIGHT)):
-        columns[f"veers_{side}"] = situation.rolling & tight & (sign * angle_rad >= _VEER_RAD)
+        columns[f"veers_{side}"] = veering & (sign * angle_rad >= _VEER_RAD)
         columns[f"indicates_{side}"] = np.where(indicator, indicator == lamp, np.nan)
     return columns
 
