@@ -71,7 +71,7 @@ class Analysis:
         name += " (simulated)" * all(scene.simulated for scene in scenes)
         users = sum(len(scene.tracks.ids) for scene in scenes)
         rows, passages = len(self.frames), len(self.passages)
-        lines = [f"{name}: {users:,} road users, {rows:,} rows, {passages:,} passages"]
+        lines = [f"{name}: road users {users:,}, rows {rows:,}, passages {passages:,}"]
         for (rule,), judged in sorted(self.violations.partition_by("rule", as_dict=True).items()):
             counts = (f"{(judged['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
             lines.append(f"  {rule}: {', '.join(counts)}")

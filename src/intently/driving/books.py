@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -69,10 +70,12 @@ def copy_rules(folder: str | PathLike[str]) -> list[Path]:
     return copies
 
 
+@cache
 def predicate_of(atom: str) -> str:
     return atom.partition("(")[0]
 
 
+@cache
 def argument_of(atom: str) -> str:
     return atom.partition("(")[2][:-1]
 

@@ -93,9 +93,10 @@ class Situation:
     def carried(self, name: str, dtype: np.dtype) -> Iterator[NDArray]:
         """A state per track, for a kernel to update."""
         kept = self.memory.kept(name, dtype)
-        states = kept[self.slots]
-        yield states
-        kept[self.slots] = states
+        records = kept.view(f"V{dtype.itemsize}")  # Copied whole, rather than field by field.
+        states = records[self.slots]
+        yield states.view(dtype)
+        records[self.slots] = states
 
     @cached_property
     def continues(self) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -129,18 +130,17 @@ class Stream:
     def _recall(self, plan: Plan, keys: Iterable[Hashable]) -> Memory:
         """A copy of the subjects' memory. Slot 0 is never written, and stands for a newcomer."""
         self._memory = self._memory or plan.new_memory(1)
-        return self._memory.of(np.array([self._slots.get(key, 0) for key in keys], np.int64))
+        return self._memory.of(np.fromiter(map(self._slots.get, keys, repeat(0)), np.int64))
 
     def _keep(self, keys: Sequence[Hashable], memory: Memory) -> None:
         assert self._memory
-        for key in keys:
-            if key not in self._slots:
-                if not self._vacant:
-                    size = len(self._memory.states)
-                    self._memory = self._memory.of(np.tile(np.arange(size), 2))
-                    self._vacant += range(size, 2 * size)
-                self._slots[key] = self._vacant.pop()
-        slots = np.array([self._slots[key] for key in keys], np.int64)
+        for key in filterfalse(self._slots.__contains__, keys):
+            if not self._vacant:
+                size = len(self._memory.states)
+                self._memory = self._memory.of(np.tile(np.arange(size), 2))
+                self._vacant += range(size, 2 * size)
+            self._slots[key] = self._vacant.pop()
+        slots = np.fromiter(map(self._slots.get, keys), np.int64, len(keys))
         for stored, new in zip(self._memory, memory, strict=True):
             stored[slots] = new
 

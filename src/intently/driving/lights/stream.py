@@ -78,12 +78,13 @@ class LightStream:
     def at(self, keys: NDArray[np.integer]) -> Floats:
         """(rows, 6): probabilities over `Light`, now."""
         governors = list(self._governors.values())
-        belief = np.tile(UNKNOWN, (len(keys), 1))
+        belief = np.empty((keys.max(initial=0) + 1, len(Light)))
+        belief[0] = UNKNOWN
         for key in set(keys.tolist()) - {0}:
             governor = governors[key - 1]
             heads = [self._now.get(signal, UNKNOWN)[None] for signal in governor.signals]
-            belief[keys == key] = rounded(combine(governor, heads, 1)) if heads[1:] else heads[0]
-        return belief
+            belief[key] = rounded(combine(governor, heads, 1)) if heads[1:] else heads[0]
+        return belief[keys]
 
     def at_crossings(self, traffic: pl.DataFrame) -> pl.DataFrame:
         """As `Lights.at_crossings`. Include the last ten minutes' crossings, to weigh others by."""

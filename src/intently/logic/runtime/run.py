@@ -35,7 +35,9 @@ class Memory(NamedTuple):
     states: Floats  # (subjects, states, 2) mantissa and exponent
 
     def of(self, subjects: slice | Integers) -> "Memory":
-        return Memory(*(array[subjects] for array in self))
+        if isinstance(subjects, slice):
+            return Memory(*[array[subjects] for array in self])
+        return Memory(*[array.take(subjects, 0) for array in self])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -188,14 +190,14 @@ def _advance_times(time_s: Floats, starts: Integers, subjects: Integers, known_s
     """Each row's time since its subject's first row and since the previous; updates `known_s`."""
     present = np.flatnonzero(starts[1:] > starts[:-1])
     firsts = starts[present]
-    known = known_s[present]
-    known = np.where(np.isnan(known), time_s[firsts, None], known)
+    known, first_s = known_s.take(present, 0), time_s[firsts]
+    known = np.where(np.isnan(known), first_s[:, None], known)
     times = np.empty((2, len(time_s)))
     times[1, 1:] = time_s[1:] - time_s[:-1]
-    times[1, firsts] = time_s[firsts] - known[:, 1]
+    times[1, firsts] = first_s - known[:, 1]
     times[1] = np.rint(times[1] * 1e12) / 1e12  # Steps equal but for rounding share one table row.
     known_s[present, 0], known_s[present, 1] = known[:, 0], time_s[starts[present + 1] - 1]
-    times[0] = time_s - known_s[subjects, 0]
+    times[0] = time_s - known_s[:, 0][subjects]
     return times
 
 
