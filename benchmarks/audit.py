@@ -103,26 +103,29 @@ def _one_fault(book: RuleBook, case: Trial, scored: bool) -> dict[str, float | N
 
 def speed(board: Scoreboard) -> None:
     book, pool = crossroads()
-    board.section("Against leave-one-out, in CPU time, on one trial")
+    board.section("Against leave-one-out, on one trial; CPU time unless stated")
     case = trial(pool, 0, 1)
     evidence, channels = case.evidence, [Channel(name, (name,)) for name in pool.features]
     case.audit(book)  # Compiles.
-    audit_s = np.mean([_cpu_s(each.audit, book)[0] for each in _trials(pool, 0, 10, 1)])
-    baseline_s, scores = _cpu_s(leave_one_out, book, evidence, channels)
+    times_s = [_timed(each.audit, book)[:2] for each in _trials(pool, 0, 10, 1)]
+    audit_s, audit_elapsed_s = np.mean(times_s, axis=0)
+    baseline_s, baseline_elapsed_s, scores = _timed(leave_one_out, book, evidence, channels)
     board.note("audit, mean of ten trials", audit_s, "{:.2f} s")
     board.note("leave-one-out", baseline_s, "{:.1f} s")
     board.at_least("times faster", baseline_s / audit_s, 50, "{:.0f}")
-    filter_s = min(_cpu_s(book.filter, evidence, ())[0] for _ in range(3))
+    board.note("times faster in elapsed time", baseline_elapsed_s / audit_elapsed_s, "{:.0f}")
+    filter_s = min(_timed(book.filter, evidence, ())[0] for _ in range(3))
     board.note("times faster than 773 bare filter passes", 773 * filter_s / audit_s, "{:.0f}")
     sizes = scores.consistent_rows[1:]
     peak = [name for name, size in zip(scores.sensors, sizes, strict=True) if size == sizes.max()]
     board.note("features at the baseline's peak", f"{len(peak)}, faulty: {case.faulty[0] in peak}")
 
 
-def _cpu_s(function, *arguments):
-    began = time.process_time()
+def _timed(function, *arguments):
+    """CPU time, elapsed time, and the result."""
+    cpu_s, clock_s = time.process_time(), time.perf_counter()
     result = function(*arguments)
-    return time.process_time() - began, result
+    return time.process_time() - cpu_s, time.perf_counter() - clock_s, result
 
 
 def faults(board: Scoreboard) -> None:
