@@ -3,12 +3,12 @@ so that what is learned on one approach carries over to another."""
 
 import numpy as np
 
+from intently.driving.lights.timeline import halt_of
 from intently.driving.open_road import has_no_map, measure_bends
 from intently.driving.seat.features import seat_inputs
 from intently.driving.situation import Columns, Situation
 from intently.scene import MANEUVERS, Light
 
-_WORST_MISFIT = 60.0
 _FARTHEST_LEADER_M = 60.0
 
 
@@ -26,10 +26,7 @@ def model_inputs(situation: Situation) -> Columns:
 
 
 def _on_map(situation: Situation) -> Columns:
-    progress = situation.progress
-    misfit = np.minimum(progress.misfit, _WORST_MISFIT)
-    keys = situation.light_keys(situation.of_path("maneuver"))
-    light = situation.lights.at(keys, situation.tracks.time_s)
+    progress, misfit, light = situation.progress, situation.misfit, situation.light_on_path
     leader, gap_m = situation.leader
     return {
         "past_entry_m": situation.past_entry_m,
@@ -37,7 +34,7 @@ def _on_map(situation: Situation) -> Columns:
         "lane_offset_m": progress.offset_m,
         "length_m": situation.tracks.length_m,
         "leader_gap_m": np.where(leader < 0, _FARTHEST_LEADER_M, gap_m),
-        "light_red": light[:, Light.RED] + light[:, Light.RED_AMBER] > 0.5,
+        "light_red": halt_of(light) > 0.5,
         "light_amber": light[:, Light.AMBER] > 0.5,
         "light_green": light[:, Light.GREEN] + light[:, Light.OFF] > 0.5,
         **{f"misfit_{name}": misfit[:, at, 0] for at, name in enumerate(MANEUVERS)},

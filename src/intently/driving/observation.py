@@ -28,10 +28,8 @@ def observe(scene: Scene, live: bool, drive_on: str | None) -> tuple[Situation, 
     situation = _situate(scene, lane_map, live, drive_on)
     traffic = survey_traffic(situation)
     if links := () if live else _missing_links(situation, traffic):
-        motion, situation = (
-            situation.motion,
-            _situate(scene, with_links(lane_map, links), live, drive_on),
-        )
+        motion = situation.motion  # It does not depend on the map.
+        situation = _situate(scene, with_links(lane_map, links), live, drive_on)
         situation.motion = motion
         traffic = survey_traffic(situation)
         corrections += map(_describe, links)

@@ -12,7 +12,6 @@ SLOWING_MPS2 = -0.5
 
 _USUAL_SHARES = np.array([0.245, 0.245, 0.5, 0.01], np.float32)  # By maneuver, knowing nothing.
 _USUAL_SHARES_WORTH = 12.0  # In vehicles seen.
-_WORST_MISFIT = 60.0
 _FIT_LENGTH_M = 4.0  # A track strays from a path smoothly, so its fit counts once per this much.
 _FIT_PAST_EXIT_M = 20.0
 _LANE_CHANGE_M = 15.0  # Each such length before the line makes an unusual lane that much likelier.
@@ -49,9 +48,7 @@ def read_maneuver(situation: Situation) -> Columns:
     opens = situation.opens_visit | ~situation.previous("navigating", columns["navigating"])
     fit = _path_fit(situation, usual, approaching, opens)
     change = _change(situation, "turn shares", shares, opens)
-    light = situation.lights.at(
-        situation.light_keys(situation.of_path("maneuver")), situation.tracks.time_s
-    )
+    light = situation.light_on_path
     may_go = light[:, Light.GREEN] + light[:, Light.OFF] + light[:, Light.UNKNOWN] > 0.5
     return {
         **{f"maneuver={name}": change[:, at] for at, name in enumerate(MANEUVERS)},
@@ -109,7 +106,7 @@ def _path_fit(situation: Situation, usual: Mask, approaching: Mask, opens: Mask)
     """
     progress = situation.progress
     # Student's t with four degrees of freedom, in two dimensions.
-    cost = np.log1p(np.minimum(progress.misfit, _WORST_MISFIT) / 4) * 3
+    cost = np.log1p(situation.misfit / 4) * 3
     best = np.minimum(cost[..., 0], cost[..., 1])
     np.copyto(cost[..., 0], best, where=usual)
     room_to_change = np.log1p(np.fmax(-situation.past_entry_m, 0) / _LANE_CHANGE_M)

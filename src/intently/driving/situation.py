@@ -23,6 +23,7 @@ Columns = dict[str, NDArray]
 
 STOPPED_MPS = 0.3
 _ROLLING_MPS = 1.0
+_WORST_MISFIT = 60.0
 
 
 class Memory:
@@ -147,6 +148,11 @@ class Situation:
             return follow_paths(self.site.paths, self.tracks, self.motion, *riders, states)
 
     @cached_property
+    def misfit(self) -> NDArray[np.float32]:
+        """That of `progress`, capped so that a path out of reach counts as a very poor fit."""
+        return np.minimum(self.progress.misfit, _WORST_MISFIT)
+
+    @cached_property
     def earlier_turns(self) -> NDArray[np.float32]:
         """(rows, maneuvers): how many have been seen to go each way from the row's place."""
         with self.carried("trail", TRAIL_STATE) as trails:
@@ -202,6 +208,11 @@ class Situation:
     def leader(self) -> tuple[Rows, Floats]:
         """The row of the road user ahead, or -1, and the gap to it."""
         return find_leaders(self.tracks, self.motion, self.progress.junction, self.elapsed_s)
+
+    @cached_property
+    def light_on_path(self) -> Floats:
+        """(rows, 6): the light for each row's best path, known before the maneuver is concluded."""
+        return self.lights.at(self.light_keys(self.of_path("maneuver")), self.tracks.time_s)
 
     def light_keys(self, maneuver: NDArray[np.integer]) -> NDArray[np.int32]:
         """For `lights.at`: the light for `maneuver` (or -1) from each row's inbound lane."""

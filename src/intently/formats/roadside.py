@@ -8,9 +8,9 @@ import shapely
 from numpy.typing import NDArray
 
 from intently.scene import Lane, LaneUse, SignKind
+from intently.scene.lanes import ROADSIDE_M
 
 AT_START = (SignKind.SPEED_LIMIT, SignKind.NO_ENTRY)  # The others stand toward a lane's end.
-_ROADSIDE_M = 8.0
 _CARRIAGEWAY_M = 16.0
 _LIMIT_FROM_M = 30.0  # A lane has one limit, so a sign farther along would reach backward.
 _ABREAST_M = 1.0
@@ -37,7 +37,7 @@ class Roadside:
     def governed_by(self, kind: SignKind, xy_m: NDArray[np.float64]) -> list[Lane]:
         """The nearest lane that the sign could be meant for, and those that run alongside it."""
         near = [each for each in self._near(xy_m) if _may_govern(kind, each)]
-        if not near or near[0].distance_m > _ROADSIDE_M:
+        if not near or near[0].distance_m > ROADSIDE_M:
             return []
         if kind is SignKind.SPEED_LIMIT and near[0].station_m > _LIMIT_FROM_M:
             return []

@@ -8,24 +8,26 @@ from numpy.typing import NDArray
 
 from intently.report.packing import Column, Content, runs
 from intently.scene import Tracks
-from intently.scene.cabin import Cabin, Control, Gaze, Region, RegionKind, Stream, look_at
+from intently.scene.cabin import (
+    ON_TOP_LAST,
+    Cabin,
+    Control,
+    Gaze,
+    Region,
+    RegionKind,
+    Stream,
+    look_at,
+)
 
 _STEP_S = 0.04  # The streams have clocks of their own; the page gets them all on one.
 _MOST_SAMPLES = 200_000
-_ON_TOP_LAST = (
-    RegionKind.ZONE,
-    RegionKind.LANE,
-    RegionKind.ROAD_USER,
-    RegionKind.SIGN,
-    RegionKind.LIGHT,
-)
 
 
 def cabin_content(cabin: Cabin, tracks: Tracks) -> Content:
     index = tracks.ids.index(cabin.track_id)
     start_s, end_s = tracks.time_s[[tracks.starts[index], tracks.starts[index + 1] - 1]]
     time_s = np.arange(start_s, end_s + _STEP_S, max(_STEP_S, (end_s - start_s) / _MOST_SAMPLES))
-    regions = sorted(cabin.regions, key=lambda region: _ON_TOP_LAST.index(region.kind))
+    regions = sorted(cabin.regions, key=lambda region: ON_TOP_LAST.index(region.kind))
     return {
         "trackId": cabin.track_id,
         "time": Column(time_s, 0.001),

@@ -28,9 +28,9 @@ from intently.roads.junction import Path
 from intently.roads.links import BANNED_BY, MissingLink, with_links
 from intently.roads.structure import find_junctions
 from intently.scene import Lane, LaneMap, LaneUse, RoadArrow, Sign, SignKind, Tracks
+from intently.scene.lanes import ROADSIDE_M
 
 _WIDTH_M = 3.3
-_ROADSIDE_M = 8.0  # A sign stands no farther than this from the lanes that it governs.
 _RARE = 0.1  # A link that fewer than this share of a lane's vehicles take needs more of them.
 
 
@@ -138,7 +138,7 @@ def _offsets_m(way: Carriageway, sign: Sign) -> tuple[float, float]:
 
 def _sign_m(way: Carriageway, signs: Sequence[Sign]) -> float | None:
     lines = (_offsets_m(way, s) for s in signs if s.kind in (SignKind.STOP, SignKind.GIVE_WAY))
-    return min((out for out, aside in lines if out > 0 and aside < _ROADSIDE_M), default=None)
+    return min((out for out, aside in lines if out > 0 and aside < ROADSIDE_M), default=None)
 
 
 def _is_closed(way: Carriageway, ways: list[Carriageway], signs: Sequence[Sign]) -> bool:
@@ -146,7 +146,7 @@ def _is_closed(way: Carriageway, ways: list[Carriageway], signs: Sequence[Sign])
     for sign in (sign for sign in signs if sign.kind == SignKind.NO_ENTRY and not way.inbound):
         out_m, aside_m = _offsets_m(way, sign)
         nearest_m = min(_offsets_m(other, sign)[1] for other in ways)
-        if out_m > way.gate_m / 3 and aside_m < min(_ROADSIDE_M, nearest_m + 1.5):
+        if out_m > way.gate_m / 3 and aside_m < min(ROADSIDE_M, nearest_m + 1.5):
             return True
     return False
 
@@ -165,7 +165,7 @@ def _placed(sign: Sign, lanes: dict[str, Lane]) -> Sign:
     """The sign, governing the inbound carriageway that it stands beside."""
     inbound = [lane for lane in lanes.values() if lane.road and "_in" in lane.road]
     about_entry = sign.kind not in (SignKind.NO_ENTRY, SignKind.SPEED_LIMIT)
-    beside = _nearest(sign.xy_m, inbound, _ROADSIDE_M) if about_entry else None
+    beside = _nearest(sign.xy_m, inbound, ROADSIDE_M) if about_entry else None
     return replace(sign, lanes=tuple(o.id for o in inbound if beside and o.road == beside.road))
 
 

@@ -34,6 +34,16 @@ class RegionKind(StrEnum):
     ZONE = "zone"  # Any other area, such as a crossing, the neutral area or a mirror.
 
 
+# Where outlines overlap, the later kind covers the earlier.
+ON_TOP_LAST = (
+    RegionKind.ZONE,
+    RegionKind.LANE,
+    RegionKind.ROAD_USER,
+    RegionKind.SIGN,
+    RegionKind.LIGHT,
+)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Stream:
     time_s: NDArray[np.float64]  # (samples,), not decreasing

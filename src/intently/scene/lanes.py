@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from intently.scene.signals import Binding
 
 MANEUVERS = ("left", "right", "straight", "u_turn")
+ROADSIDE_M = 8.0  # A sign stands no farther than this from the lanes that it governs.
 
 
 class LaneUse(StrEnum):

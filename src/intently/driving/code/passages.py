@@ -11,6 +11,7 @@ from intently.driving.code.cases import Cases, Fact
 from intently.driving.code.comparisons import SURE, Measures
 from intently.driving.code.law import Law
 from intently.driving.code.readings import regulations_at, sides
+from intently.driving.lights.timeline import halt_of
 from intently.driving.runs import Mask, Rows, pick
 from intently.driving.situation import Columns, Floats, Situation
 from intently.roads.geometry import as_complex
@@ -116,7 +117,7 @@ class Passages:
     def halt_at(self, time_s: Floats) -> Floats:
         """The probability that each one's light was red at a time."""
         light = self.situation.lights.at(self._light_keys, np.nan_to_num(time_s))
-        return (light[:, Light.RED] + light[:, Light.RED_AMBER]).clip(0, 1) * ~np.isnan(time_s)
+        return halt_of(light).clip(0, 1) * ~np.isnan(time_s)
 
     def cases(
         self, readings: Columns, measures: Measures, *facts: Fact, time_s: Floats | None = None

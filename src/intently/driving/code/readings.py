@@ -14,7 +14,6 @@ from intently.logic import RuleBook
 from intently.scene import MANEUVERS, Indicator
 
 _MAP_ERROR_M = 0.3
-_WORST_MISFIT = 60.0
 _FIRM_BRAKING_MPS2 = 3.0
 _CUSTOM_DRIVERS = 5
 _CUSTOM_SHARE = 0.15
@@ -113,8 +112,8 @@ def _braking_to_stop(situation: Situation) -> Measure:
 
 def _path_lead(situation: Situation, way: str) -> Measure:
     """By how much the paths of a maneuver fit better than those of the runner-up."""
-    at, misfit = MANEUVERS.index(way), situation.progress.misfit
-    misfit = np.minimum(np.minimum(misfit[..., 0], misfit[..., 1]), _WORST_MISFIT)
+    at, misfit = MANEUVERS.index(way), situation.misfit
+    misfit = np.minimum(misfit[..., 0], misfit[..., 1])
     # A U-turn begins like the turn on its side, so it is no rival to that.
     others = [other for other in range(len(MANEUVERS) - 1) if other != at]
     return Measure(misfit[:, others].min(1) - misfit[:, at])

@@ -13,7 +13,7 @@ from intently.driving.seat.places import NEUTRAL, PLACES, Places
 from intently.driving.seat.tracking import read_tracking
 from intently.driving.situation import Floats, Situation
 from intently.scene import Gaze, Kind, LaneUse, Region, RegionKind, SignKind, Stream, look_at
-from intently.scene.cabin import OUTLINE_HOLD_S
+from intently.scene.cabin import ON_TOP_LAST, OUTLINE_HOLD_S
 
 TARGETS = (
     *(f"ground({place})" for place in PLACES),
@@ -22,9 +22,6 @@ TARGETS = (
 )  # fmt: skip
 _ROAD_USER = len(PLACES)
 _LEADER, _LIGHT, _OTHER_LIGHT, _SIGN, _ELSEWHERE = range(2 * len(PLACES), len(TARGETS))
-_ON_TOP_LAST = (
-    RegionKind.ZONE, RegionKind.LANE, RegionKind.ROAD_USER, RegionKind.SIGN, RegionKind.LIGHT
-)  # fmt: skip
 _MOMENTS_S, _SAME_SPOT = (0.1, 0.2), 0.02
 _GLANCE_S = 0.09  # A shorter look takes nothing in.
 _FORESIGHT_S = 3.0
@@ -90,7 +87,7 @@ class _Survey:
         target[rows[observed]], self.sight.leftward[rows] = _ELSEWHERE, 0.5 - points[:, 0]
         for ago_s in _MOMENTS_S:
             self.sight.rests[rows] |= np.hypot(*(points - gaze.at(time_s - ago_s)).T) < _SAME_SPOT
-        for region in sorted(regions, key=lambda region: _ON_TOP_LAST.index(region.kind)):
+        for region in sorted(regions, key=lambda region: ON_TOP_LAST.index(region.kind)):
             shown = (
                 Stream(region.time_s, np.ones(len(region.time_s)), region.hold_s).at(time_s) == 1
             )
